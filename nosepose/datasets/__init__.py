@@ -1,0 +1,1 @@
+"""One reader per dataset, giving plain records; splits, caches and downloads."""

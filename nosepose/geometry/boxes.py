@@ -1,0 +1,56 @@
+"""Boxes are x1, y1, x2, y2 in 0-based pixels; whole numbers are pixel centres."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+NOSE_BOX_SIDE = 0.4
+"""The side of a nose box, in face sizes (H, about brow to chin)."""
+
+
+def face_size(landmarks: np.ndarray) -> np.ndarray:
+    """H from ...×68×3 points. It does not depend on the pose."""
+    spread = landmarks - landmarks.mean(-2, keepdims=True)
+    return 2.21 * np.sqrt((spread**2).sum(-1).mean(-1))
+
+
+def squares(centres: ArrayLike, sides: ArrayLike) -> np.ndarray:
+    middle, half = np.asarray(centres, float), np.asarray(sides)[..., None] / 2
+    return np.concatenate([middle - half, middle + half], -1)
+
+
+def nose_boxes(tips: ArrayLike, face_sizes: ArrayLike) -> np.ndarray:
+    return squares(tips, NOSE_BOX_SIDE * np.asarray(face_sizes))
+
+
+def box_centres(boxes: np.ndarray) -> np.ndarray:
+    return (boxes[..., :2] + boxes[..., 2:]) / 2
+
+
+def box_areas(boxes: np.ndarray) -> np.ndarray:
+    return (boxes[..., 2] - boxes[..., 0]) * (boxes[..., 3] - boxes[..., 1])
+
+
+def box_sides(boxes: np.ndarray) -> np.ndarray:
+    """The side of the square with the same area, so that boxes of any shape have a size."""
+    return np.sqrt(box_areas(boxes))
+
+
+def overlap_areas(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """N×M, from N and M boxes."""
+    extent = np.minimum(a[:, None, 2:], b[:, 2:]) - np.maximum(a[:, None, :2], b[:, :2])
+    return np.maximum(extent, 0).prod(-1)
+
+
+def intersection_coefficients(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """N×M overlaps over the larger box's area: the thesis's measure, which is not IoU."""
+    return overlap_areas(a, b) / np.maximum(box_areas(a)[:, None], box_areas(b))
+
+
+def contains(boxes: np.ndarray, points: np.ndarray) -> np.ndarray:
+    """N×M: whether each of N boxes holds each of M points."""
+    return ((boxes[:, None, :2] <= points) & (points <= boxes[:, None, 2:])).all(-1)
+
+
+def outside_image(boxes: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    """Whether each box lies wholly outside an image of this shape."""
+    return ((boxes[..., 2:] < 0) | (boxes[..., :2] > (shape[1] - 1, shape[0] - 1))).any(-1)

@@ -1,0 +1,77 @@
+"""Head rotations.
+
+Image axes: x right, y down, z away. Angles are (yaw, pitch, roll) in degrees. Yaw > 0: the nose
+points to image left. Pitch > 0: up. Roll > 0: clockwise. R = Rx(-pitch) Ry(yaw) Rz(roll).
+Every function takes any number of leading dimensions and lets NaN through.
+"""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+AXES = ("yaw", "pitch", "roll")
+CONVENTION = "R = Rx(-pitch) Ry(yaw) Rz(roll); x right, y down, z away; degrees"
+
+
+def _about(axis: int, degrees: ArrayLike) -> np.ndarray:
+    radians = np.radians(degrees)
+    i, j = (axis + 1) % 3, (axis + 2) % 3
+    matrix = np.zeros((*radians.shape, 3, 3))
+    matrix[..., axis, axis] = 1
+    matrix[..., i, i] = matrix[..., j, j] = np.cos(radians)
+    matrix[..., j, i] = np.sin(radians)
+    matrix[..., i, j] = -matrix[..., j, i]
+    return matrix
+
+
+def wrap_degrees(degrees: ArrayLike) -> np.ndarray:
+    """The same angles in [-180, 180)."""
+    return (np.asarray(degrees) + 180) % 360 - 180
+
+
+def angles_to_rotations(angles: ArrayLike) -> np.ndarray:
+    yaw, pitch, roll = np.moveaxis(np.asarray(angles, float), -1, 0)
+    return _about(0, -pitch) @ _about(1, yaw) @ _about(2, roll)
+
+
+def rotations_to_angles(rotations: np.ndarray) -> np.ndarray:
+    """Of the two Euler triples, the one with the smaller pitch and roll, so yaw can pass 90°."""
+    r = np.asarray(rotations, float)
+    cos_yaw = np.hypot(r[..., 0, 0], r[..., 0, 1])
+    # At yaw ±90 pitch and roll turn about one axis: call all of it pitch.
+    locked = cos_yaw < 1e-6
+    yaw = np.arctan2(r[..., 0, 2], cos_yaw)
+    pitch = np.arctan2(
+        np.where(locked, -r[..., 2, 1], r[..., 1, 2]), np.where(locked, r[..., 1, 1], r[..., 2, 2])
+    )
+    roll = np.where(locked, 0, np.arctan2(-r[..., 0, 1], r[..., 0, 0]))
+    first = np.degrees(np.stack([yaw, pitch, roll], -1))
+    second = wrap_degrees(first * [-1, 1, 1] + 180)
+    return np.where((np.abs(pitch) + np.abs(roll) > np.pi)[..., None], second, first)
+
+
+def pan_tilt_to_rotations(angles: ArrayLike) -> np.ndarray:
+    """From (pan, tilt, roll) of a head that turns and then nods, in an image that is rolled."""
+    pan, tilt, roll = np.moveaxis(np.asarray(angles, float), -1, 0)
+    return _about(2, roll) @ _about(1, pan) @ _about(0, -tilt)
+
+
+def rotations_to_pan_tilt(rotations: np.ndarray) -> np.ndarray:
+    """(pan, tilt, 0), taking the image as level, which keeps both defined at profile."""
+    pan = np.arctan2(-rotations[..., 2, 0], rotations[..., 0, 0])
+    tilt = np.arctan2(rotations[..., 1, 2], rotations[..., 1, 1])
+    return np.degrees(np.stack([pan, tilt, 0 * pan], -1))
+
+
+def mirror_angles(angles: np.ndarray) -> np.ndarray:
+    return angles * [-1, 1, -1]
+
+
+def turn_rotations(rotations: np.ndarray, clockwise_degrees: ArrayLike) -> np.ndarray:
+    """The rotations seen after turning the image. This is not the same as adding to roll."""
+    return _about(2, clockwise_degrees) @ rotations
+
+
+def geodesic_degrees(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """The angle of the smallest rotation that takes `a` to `b`."""
+    chord = np.linalg.norm(a - b, axis=(-2, -1))
+    return np.degrees(2 * np.arcsin(np.minimum(chord / np.sqrt(8), 1)))

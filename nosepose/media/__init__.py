@@ -1,0 +1,1 @@
+"""Photos in; tables and drawings out."""

@@ -1,0 +1,1 @@
+"""SVM-NosePose and the gradient baseline."""

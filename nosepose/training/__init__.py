@@ -1,0 +1,1 @@
+"""Data modules, Lightning modules, experiments and export."""
