@@ -1,0 +1,69 @@
+"""AFLW2000-3D (Zhu et al. 2016): 2,000 AFLW faces with a pose and 68 3D points. For tests only."""
+
+import zlib
+from pathlib import Path
+
+import numpy as np
+from scipy.io import loadmat
+from scipy.io.matlab import MatReadError
+
+from nosepose.datasets.records import PhotoFile, Record
+from nosepose.errors import InputError
+from nosepose.geometry.boxes import face_size, nose_boxes
+
+MAX_DEGREES = 99
+"""The customary limit on every angle, which leaves 1,969 faces."""
+NOSE_TIP = 30
+RESTORE = "unpack AFLW2000-3D.zip again"
+
+
+def read(root: str | Path) -> list[Record]:
+    """The usable faces, in the order of their names."""
+    files = (path for path in Path(root).rglob("image*") if path.suffix in (".jpg", ".mat"))
+    photos = {path.with_suffix(".jpg") for path in files if path.stem[5:].isdigit()}
+    if not photos:
+        raise InputError(
+            f"{root}: no AFLW2000 here. Its terms forbid redistribution, so it is not downloaded: "
+            "get AFLW2000-3D.zip from the authors' 3DDFA page (Zhu et al. 2016, Face Alignment "
+            "Across Large Poses: A 3D Solution) and unpack it into that folder"
+        )
+    records = []
+    for photo in sorted(photos, key=lambda path: (path.name, path)):
+        if not photo.is_file():
+            raise InputError(f"{photo}: no such file; {RESTORE}")
+        (yaw, pitch, roll), points = _labels(photo)
+        if max(abs(yaw), abs(pitch), abs(roll)) <= MAX_DEGREES:
+            flat = points[:, :2]
+            records.append(
+                Record(
+                    PhotoFile(photo),
+                    tuple(nose_boxes(flat[NOSE_TIP], face_size(points)).tolist()),
+                    (yaw, pitch, roll),
+                    split="test",
+                    face_box=tuple(np.concatenate([flat.min(0), flat.max(0)]).tolist()),
+                    origin=str(photo.with_suffix(".mat")),
+                )
+            )
+    return records
+
+
+def landmarks(photo_path: str | Path) -> np.ndarray:
+    """68×3 points in 0-based pixels: x right, y down, z away."""
+    return _labels(Path(photo_path))[1]
+
+
+def _labels(photo: Path) -> tuple[list[float], np.ndarray]:
+    path = photo.with_suffix(".mat")
+    try:
+        with path.open("rb") as file:
+            labels = loadmat(file, variable_names=("Pose_Para", "pt3d_68"))
+        angles = np.degrees(labels["Pose_Para"].astype(float)[0, [1, 0, 2]])
+        points = labels["pt3d_68"].astype(float).T
+    except FileNotFoundError:
+        raise InputError(f"{path}: no such file; {RESTORE}") from None
+    except (OSError, LookupError, TypeError, ValueError, MatReadError, zlib.error) as error:
+        raise InputError(f"{path}: damaged, or not AFLW2000's ({error}); {RESTORE}") from error
+    if points.shape != (68, 3) or not (np.isfinite(points).all() and np.isfinite(angles).all()):
+        raise InputError(f"{path}: expected three angles and 3×68 points; {RESTORE}")
+    # x and y match the photos within half a pixel as stored; z grows towards the camera.
+    return angles.tolist(), points * (1, 1, -1)
