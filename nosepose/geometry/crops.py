@@ -28,7 +28,9 @@ class CropRule:
         """Where the nose box lies in a crop."""
         face = self.size / self.region
         centre = (self.size - 1) / 2 + np.array([0, self.lift * face])
-        return np.concatenate([centre, centre]) + np.array([-1, -1, 1, 1]) * face * NOSE_BOX_SIDE / 2
+        return (
+            np.concatenate([centre, centre]) + np.array([-1, -1, 1, 1]) * face * NOSE_BOX_SIDE / 2
+        )
 
 
 def crop_to_image(

@@ -1,0 +1,10 @@
+# The shipped models' training data; docs/model-card.md describes it.
+defaults:
+  - csv
+  - _self_
+
+name: corpus
+table: ${oc.env:NOSEPOSE_DATA,data}/corpus/noses.csv
+negatives: ${oc.env:NOSEPOSE_DATA,data}/no_people
+model_labelled: poses and nose boxes
+steps: 20000

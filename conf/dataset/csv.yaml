@@ -1,0 +1,11 @@
+name: csv
+reader: nosepose.datasets.table.read
+table: ${oc.env:NOSEPOSE_DATA,data}/csv/noses.csv
+model_labelled: null  # what in the table a model made, such as "poses"; reports repeat it
+negatives: null       # a folder of photos without faces, for detectors
+val: 0.15             # a share, or from 1 up a number of faces; unused if rows name this split
+test: 0.2
+steps: 2500
+classes:
+  yaw: [-90, -75, -60, -45, -30, -15, 0, 15, 30, 45, 60, 75, 90]
+  pitch: [-60, -45, -30, -15, 0, 15, 30, 45, 60]

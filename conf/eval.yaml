@@ -1,0 +1,9 @@
+defaults:
+  - job
+  - _self_
+  - dataset: ???
+  - logger: local
+
+checkpoint: ???  # a run, a checkpoint, an ONNX file, shipped or shipped_detector
+split: test      # or val
+detector: null   # also score a pose model on this detector's boxes

@@ -1,0 +1,28 @@
+# @package _global_
+# The pose model that ships in the package.
+defaults:
+  - override /dataset: corpus
+
+model:
+  target: rotation
+  backbone: compact
+  dropout: 0
+  mirror_average: false
+  # The corpus's teacher is off by 3.2° an axis. As isotropic Gaussian noise, nine errors in ten
+  # are then under 10°.
+  label_error: 10
+augment:
+  folds: 2
+  turn: 10
+  shift: 0.03
+  zoom: 0.07
+  stretch: 0.015
+  photometric: 0.6
+  occlusion: 0.45
+  balance: 0.5
+fit:
+  steps: 14000
+  batch_size: 256
+  lr: 0.003
+  weight_decay: 0.05
+  check_every: 1000

@@ -1,0 +1,21 @@
+# What training and evaluation share.
+threads: null  # CPU threads; null takes all
+
+hydra:
+  run:
+    dir: outputs/${now:%Y-%m-%d_%H-%M-%S_%f}
+  sweep:
+    dir: outputs/${now:%Y-%m-%d_%H-%M-%S_%f}
+  callbacks:
+    compare:
+      _target_: nosepose.training.sweeps.CompareRuns
+  job_logging:
+    formatters:
+      simple:
+        format: "%(asctime)s  %(message)s"
+        datefmt: "%H:%M:%S"
+    root:
+      level: WARNING
+    loggers:
+      nosepose:
+        level: INFO

@@ -1,0 +1,9 @@
+# CNN-NosePose.
+name: cnn
+target: yaw           # classes of yaw, pitch or both; or a continuous rotation
+backbone: alexnet     # 5 convolutions and 3 linear layers; or compact, or any timm model
+pretrained: true      # start a timm backbone from its published weights
+dropout: 0.2
+label_spread: 0.5     # width of the soft class labels, in classes; 0 is one-hot
+label_error: 0        # degrees by which the labels themselves may be off; widens the uncertainty
+mirror_average: true  # predict on the crop and on its mirror image

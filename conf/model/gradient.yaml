@@ -1,0 +1,7 @@
+# Pawelczyk and Kawulok's baseline: raw gradients into the same SVM.
+defaults:
+  - svm
+  - _self_
+
+descriptors: [gradient]
+grids: [1]

@@ -1,0 +1,43 @@
+defaults:
+  - job
+  - _self_
+  - dataset: synthetic
+  - model: cnn
+  - stages: single
+  - trainer: default
+  - logger: local
+  - experiment: null
+
+seed: 0        # fixes the training
+split_seed: 0  # fixes the split
+folds: null    # k for grouped k-fold cross-validation
+mix: []        # further datasets to train on, by name or as paths of label tables
+test_on: null  # score on this dataset instead
+init: null     # fine-tune this run or checkpoint
+resume: null   # continue this run's folder
+
+crop:              # lengths in face sizes
+  size: 48         # pixels a side
+  region: 0.5      # the side of the square that the model sees
+  lift: 0.04       # how far its centre lies above the nose tip
+  ablation: false  # allow a region over 0.5, which is no longer the nose alone
+
+augment:
+  folds: 14         # the papers' mirror × turns in 5° steps: 14, 10, 6, 2 or 1 (none)
+  turn: 0           # mean size of a further random turn, in degrees
+  shift: 0.04       # mean shift of the box on each axis, in box sides
+  zoom: 0.08        # standard deviation of the box's log size
+  stretch: 0.04     # the same for its width and height apart
+  photometric: 1.0  # how often light, blur and noise change; 0 is never
+  occlusion: 0.3    # share of faces with random shapes laid over them
+  balance: 0        # 0 draws faces alike; 1 draws poses alike
+
+fit:
+  steps: ${dataset.steps}
+  batch_size: 64
+  optimizer: muon   # or adamw, sgd
+  lr: 0.002         # at its peak; it rises briefly, then falls in a line to 0
+  weight_decay: 0.1
+  check_every: 250  # steps between validations and resumable checkpoints
+  keep: last        # or best, by validation error
+  workers: 0        # processes that prepare batches; raise it for a GPU

@@ -1,0 +1,57 @@
+"""Which pictures a model has met, so that it is never tested on a face that it learnt from."""
+
+import base64
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from nosepose.datasets.records import SPLITS, Record
+from nosepose.datasets.splits import Splits, group_ids
+
+
+@dataclass(frozen=True)
+class Exposure:
+    """Picture fingerprints by split, over all of a model's stages. They outlive any renaming."""
+
+    pictures: dict[str, frozenset[int]] = field(
+        default_factory=lambda: dict.fromkeys(SPLITS, frozenset())
+    )
+
+    def after(self, splits: Splits) -> "Exposure":
+        return Exposure(
+            {
+                name: met | {record.picture.fingerprint for record in splits[name]}
+                for name, met in self.pictures.items()
+            }
+        )
+
+    def held_out(self, records: Sequence[Record], split: str) -> list[Record]:
+        """The records that may fairly be scored as `split`, "val" or "test".
+
+        These are the ones set aside for it by the model's training or by the dataset. Where
+        neither says anything, as in a dataset that is new to the model, a record is for testing.
+        A person is out altogether if the model learnt from any picture of them.
+        """
+        learnt = self.pictures["train"] | (self.pictures["val"] if split == "test" else set())
+        groups = group_ids(records)
+        spent = groups[[record.picture.fingerprint in learnt for record in records]]
+        return [
+            record
+            for record, out in zip(records, np.isin(groups, spent), strict=True)
+            if not out
+            and (
+                record.picture.fingerprint in self.pictures[split]
+                or (record.split or "test") == split
+            )
+        ]
+
+    def to_json(self) -> str:
+        packed = {name: np.array(sorted(met), "<u8") for name, met in self.pictures.items()}
+        return json.dumps({k: base64.b64encode(v.tobytes()).decode() for k, v in packed.items()})
+
+    @classmethod
+    def from_json(cls, text: str) -> "Exposure":
+        packed = {name: base64.b64decode(json.loads(text)[name]) for name in SPLITS}
+        return cls({k: frozenset(np.frombuffer(v, "<u8").tolist()) for k, v in packed.items()})

@@ -1,0 +1,95 @@
+"""Pose networks: grey uint8 crops in, named outputs out, so that an export is complete."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from nosepose.inference.description import Description
+from nosepose.networks.backbones import build_backbone, feature_count
+
+
+class ClassHead(nn.Module):
+    """Log-probabilities for each axis."""
+
+    def __init__(self, features: int, classes: dict[str, list[float]]) -> None:
+        super().__init__()
+        self.classes = classes
+        self.linear = nn.Linear(features, sum(map(len, classes.values())))
+
+    def forward(self, features: Tensor) -> dict[str, Tensor]:
+        parts = self.linear(features).split([len(angles) for angles in self.classes.values()], 1)
+        return {axis: part.log_softmax(1) for axis, part in zip(self.classes, parts, strict=True)}
+
+    def average(self, plain: dict[str, Tensor], mirrored: dict[str, Tensor]) -> dict[str, Tensor]:
+        result = dict(plain)
+        for axis, angles in self.classes.items():
+            if axis == "pitch":
+                result[axis] = (plain[axis] + mirrored[axis]) / 2
+            elif angles == [-angle for angle in reversed(angles)]:
+                result[axis] = (plain[axis] + mirrored[axis].flip(1)) / 2
+        return result
+
+
+class RotationHead(nn.Module):
+    """A rotation from six numbers, and its expected error and uncertainty in degrees."""
+
+    error_scale: Tensor
+    label_error: Tensor
+
+    def __init__(self, features: int) -> None:
+        super().__init__()
+        self.linear = nn.Linear(features, 7)
+        with torch.no_grad():  # start at the identity, 20° off
+            self.linear.weight *= 0.1
+            self.linear.bias.copy_(torch.tensor([1.0, 0, 0, 0, 1, 0, 3]))
+        self.register_buffer("error_scale", torch.ones(()))
+        self.register_buffer("label_error", torch.zeros(()))
+
+    def forward(self, features: Tensor) -> dict[str, Tensor]:
+        first, second, log_error = self.linear(features).split([3, 3, 1], 1)
+        return self._outputs(first, second, log_error[:, 0].clamp(-2, 5).exp())
+
+    def average(self, plain: dict[str, Tensor], mirrored: dict[str, Tensor]) -> dict[str, Tensor]:
+        signs = plain["rotation"].new_tensor([[1, -1, -1], [-1, 1, 1], [-1, 1, 1]])
+        total = plain["rotation"] + mirrored["rotation"] * signs
+        return self._outputs(total[..., 0], total[..., 1], (plain["error"] + mirrored["error"]) / 2)
+
+    def _outputs(self, first: Tensor, second: Tensor, error: Tensor) -> dict[str, Tensor]:
+        x = functional.normalize(first, dim=1)
+        y = functional.normalize(second - (x * second).sum(1, keepdim=True) * x, dim=1)
+        variance = (error * self.error_scale).square() + self.label_error.square()
+        return {
+            "rotation": torch.stack([x, y, torch.cross(x, y, dim=1)], 2),
+            "error": error,
+            "uncertainty": variance.sqrt().clamp(max=180),
+        }
+
+
+class PoseNetwork(nn.Module):
+    def __init__(self, description: Description, pretrained: bool = False) -> None:
+        super().__init__()
+        assert description.crop is not None
+        model, size = description.model, description.crop.size
+        self.mirror_average = model["mirror_average"]
+        self.backbone = build_backbone(model["backbone"], size, model["dropout"], pretrained)
+        features = feature_count(self.backbone, size)
+        self.head: ClassHead | RotationHead = (
+            ClassHead(features, description.classes)
+            if description.classes
+            else RotationHead(features)
+        )
+
+    def forward(self, crops: Tensor) -> dict[str, Tensor]:
+        pixels = crops.float().unsqueeze(1)
+        pixels = pixels - pixels.mean((2, 3), keepdim=True)
+        # The constant keeps the noise of a blank crop from being blown up.
+        pixels = pixels / (pixels.square().mean((2, 3), keepdim=True) + 16).sqrt()
+        outputs = self._predict(pixels)
+        if self.mirror_average and not self.training:
+            return self.head.average(outputs, self._predict(pixels.flip(3)))
+        return outputs
+
+    def _predict(self, pixels: Tensor) -> dict[str, Tensor]:
+        features = self.backbone(pixels)
+        with torch.autocast(pixels.device.type, enabled=False):  # bfloat16 is too coarse for angles
+            return self.head(features.float())

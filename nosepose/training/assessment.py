@@ -1,0 +1,30 @@
+"""An evaluation job: a saved model scored on a dataset."""
+
+from pathlib import Path
+
+from nosepose.training.config import Config, claim_folder
+from nosepose.training.logs import job_log
+from nosepose.training.restoring import open_model
+from nosepose.training.scoring import Examination
+from nosepose.training.settings import EvalSettings, validate
+from nosepose.training.sources import read_records
+from nosepose.training.threads import limit_threads
+
+
+def evaluate(config: Config, folder: Path) -> dict[str, float]:
+    settings = validate(EvalSettings, config)
+    limit_threads(settings.threads)
+    checkpoint, network = open_model(settings.checkpoint)
+    examination = Examination(
+        checkpoint.description,
+        checkpoint.exposure,
+        settings.dataset,
+        read_records(settings.dataset),
+        settings.split,
+    )
+    examination.require(settings.split)
+    claim_folder(folder, config)
+    with job_log(settings.logger, folder, config) as job:
+        report = examination.score(checkpoint.description, network)
+        job.publish(report, folder)
+    return report.metrics

@@ -1,0 +1,79 @@
+"""The LightningDataModule behind every dataset: it splits records and serves batches."""
+
+import math
+from collections.abc import Sequence
+from typing import Any, Protocol
+
+from lightning import LightningDataModule
+from torch.utils.data import DataLoader
+
+from nosepose.datasets import splits
+from nosepose.datasets.exposure import Exposure
+from nosepose.datasets.records import Record
+from nosepose.errors import InputError
+from nosepose.training.settings import DatasetSettings, FitSettings, TrainSettings
+from nosepose.training.sources import read_records, title
+
+Batch = dict[str, Any]
+
+
+class Batches(Protocol):
+    """The batch for each step. It depends on the seed and the step alone, so that a resumed
+    run, or one with more workers, sees the same data."""
+
+    def __getitem__(self, step: int) -> Batch: ...
+
+
+def schedule(fit: FitSettings) -> tuple[int, int]:
+    """The number of epochs and their length. An epoch ends in a validation and a checkpoint."""
+    epochs = math.ceil(fit.steps / fit.check_every)
+    return epochs, math.ceil(fit.steps / epochs)
+
+
+class NoseDataModule(LightningDataModule):
+    """Building one reads, checks and splits the data, so that bad input shows before training."""
+
+    train_batches: Batches
+    val_batches: Sequence[Batch] = ()
+
+    def __init__(self, settings: TrainSettings, fold: int | None, earlier: Exposure) -> None:
+        super().__init__()
+        self.settings = settings
+        self.records = self.usable(read_records(settings.dataset), settings.dataset)
+        self.splits = self._divide(self.records, settings.dataset, fold)
+        for dataset in settings.mix:
+            mixed = self._divide(self.usable(read_records(dataset), dataset), dataset, None)
+            self.splits["train"] += mixed["train"]
+        if not self.splits["train"]:
+            raise InputError(
+                f"dataset={settings.dataset.name} has no faces to train on; "
+                "score a model on it with eval.py, or with test_on= while training on another"
+            )
+        self.exposure = earlier.after(self.splits)
+        self.splits["val"] = self.exposure.held_out(self.records, "val")
+        self.titles = [title(dataset) for dataset in [settings.dataset, *settings.mix]]
+
+    def usable(self, records: list[Record], dataset: DatasetSettings) -> list[Record]:
+        """The records that the model can learn from."""
+        return records
+
+    def _divide(
+        self, records: list[Record], dataset: DatasetSettings, fold: int | None
+    ) -> splits.Splits:
+        seed, folds = self.settings.split_seed, self.settings.folds
+        if folds and fold is not None:
+            return splits.fold(records, folds, fold, dataset.val, seed)
+        return splits.split(records, dataset.val, dataset.test, seed)
+
+    def train_dataloader(self) -> DataLoader:
+        first = self.trainer.global_step if self.trainer else 0
+        steps = range(first, first + schedule(self.settings.fit)[1])
+        return DataLoader(
+            self.train_batches,  # type: ignore[arg-type]
+            batch_size=None,
+            sampler=steps,
+            num_workers=self.settings.fit.workers,
+        )
+
+    def val_dataloader(self) -> DataLoader:
+        return DataLoader(self.val_batches, batch_size=None)  # type: ignore[arg-type]

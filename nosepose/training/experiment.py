@@ -1,0 +1,104 @@
+"""A training job: its stages in order, the last one once per fold."""
+
+import logging
+from dataclasses import dataclass
+from pathlib import Path
+
+from nosepose.datasets.exposure import Exposure
+from nosepose.evaluation.report import Report, mean_and_spread
+from nosepose.inference.description import Description
+from nosepose.training.checkpoints import MODEL_FILE, load_checkpoint
+from nosepose.training.cnn_method import CnnMethod
+from nosepose.training.config import Config, claim_folder, stage_settings
+from nosepose.training.logs import JobLog, job_log
+from nosepose.training.method import Method, check_start
+from nosepose.training.restoring import network_of
+from nosepose.training.scoring import Examination
+from nosepose.training.settings import TrainSettings
+from nosepose.training.sources import read_records
+from nosepose.training.svm_method import SvmMethod
+from nosepose.training.threads import limit_threads
+
+log = logging.getLogger(__name__)
+
+METHODS: dict[str, type[Method]] = {"cnn": CnnMethod, "svm": SvmMethod}
+
+
+@dataclass(frozen=True)
+class Start:
+    """A model to fine-tune, which an earlier stage may have yet to write."""
+
+    source: str
+    description: Description
+    exposure: Exposure
+
+
+class Stage:
+    def __init__(
+        self, settings: TrainSettings, folder: Path, start: Start | None, fold: int | None = None
+    ) -> None:
+        self.folder, self.start = folder, start
+        self.method = METHODS[settings.model.name](
+            settings,
+            fold,
+            start.description if start else None,
+            start.exposure if start else Exposure(),
+        )
+        description, data = self.method.description, self.method.data
+        if start:
+            check_start(start.description, description, start.source)
+        other = settings.test_on
+        self.examination = Examination(
+            description,
+            data.exposure,
+            other or settings.dataset,
+            read_records(other) if other else data.records,
+        )
+        if other:
+            self.examination.require("test")
+        elif lost := len(data.splits["test"]) - len(self.examination.faces.get("test", [])):
+            log.warning(
+                f"Left out {lost} test faces of people or photos that the model learns from"
+            )
+        self.result = Start(str(folder), description, data.exposure)
+
+    def run(self, job: JobLog) -> Report:
+        if not (self.folder / MODEL_FILE).exists():
+            counts = ", ".join(f"{len(v)} {k}" for k, v in self.method.data.splits.items())
+            log.info(f"Training on {' + '.join(self.method.data.titles)}: {counts} faces")
+            start = load_checkpoint(self.start.source) if self.start else None
+            trained = self.method.fit(start, self.folder, job.loggers(self.folder))
+            trained.save(self.folder / MODEL_FILE)
+        checkpoint = load_checkpoint(self.folder)
+        report = self.examination.score(checkpoint.description, network_of(checkpoint))
+        job.publish(report, self.folder)
+        return report
+
+
+def train(config: Config, folder: Path) -> dict[str, float]:
+    """Run or resume the job in `folder`. All its input is checked before anything is trained."""
+    *earlier, (_, last) = stage_settings(config).items()
+    limit_threads(last.threads)
+    start = None
+    if last.init:
+        initial = load_checkpoint(last.init)
+        start = Start(last.init, initial.description, initial.exposure)
+    stages = []
+    for name, settings in earlier:
+        stages.append(Stage(settings, folder / "stages" / name, start))
+        start = stages[-1].result
+    folds = [Stage(last, folder / f"fold_{i}", start, i) for i in range(last.folds or 0)]
+    finals = folds or [Stage(last, folder, start)]
+    claim_folder(folder, config)
+    with job_log(last.logger, folder, config) as job:
+        for stage in stages:
+            stage.run(job)
+        reports = [stage.run(job) for stage in finals]
+        if not folds:
+            return reports[0].metrics
+        summary = Report(
+            mean_and_spread([report.metrics for report in reports]),
+            [row | {"fold": i} for i, report in enumerate(reports) for row in report.predictions],
+        )
+        job.publish(summary, folder)
+        return summary.metrics

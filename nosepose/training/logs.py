@@ -1,0 +1,69 @@
+"""Where a job's figures go: its folder always, and Weights & Biases when asked."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import rich
+from lightning.pytorch.loggers import CSVLogger, Logger, WandbLogger
+
+from nosepose.errors import InputError
+from nosepose.evaluation.comparison import metrics_table
+from nosepose.evaluation.report import Report, plot_path
+from nosepose.media.tables import columns_of, plain
+from nosepose.training.settings import LoggerSettings
+
+
+class JobLog:
+    """Stages and folds share a job's one W&B run, under the names of their folders."""
+
+    def __init__(self, root: Path, wandb_run: Any = None, send_faces: bool = False) -> None:
+        self.root, self.wandb_run, self.send_faces = root, wandb_run, send_faces
+
+    def loggers(self, folder: Path) -> list[Logger]:
+        loggers: list[Logger] = [CSVLogger(folder, name="logs")]
+        if self.wandb_run:
+            loggers.append(WandbLogger(experiment=self.wandb_run, prefix=self._prefix(folder)))
+        return loggers
+
+    def publish(self, report: Report, folder: Path) -> None:
+        report.save(folder)
+        if self.wandb_run:
+            self._send(report, folder)
+        if folder == self.root:
+            rich.print(metrics_table(report.metrics))
+            print(f"Results are in {folder}")
+
+    def _send(self, report: Report, folder: Path) -> None:
+        import wandb
+
+        pictures = report.plots | (report.sheets if self.send_faces else {})
+        entries: dict[str, Any] = dict(report.metrics)
+        entries |= {f"plots/{name}": wandb.Image(str(plot_path(folder, name))) for name in pictures}
+        if columns := columns_of(report.predictions):
+            rows = [[plain(row.get(column)) for column in columns] for row in report.predictions]
+            entries["predictions"] = wandb.Table(list(columns), rows)
+        prefix = self._prefix(folder)
+        self.wandb_run.log({f"{prefix}-{k}" if prefix else k: v for k, v in entries.items()})
+
+    def _prefix(self, folder: Path) -> str:
+        return "" if folder == self.root else folder.name
+
+
+@contextmanager
+def job_log(settings: LoggerSettings, folder: Path, config: dict[str, Any]) -> Iterator[JobLog]:
+    if settings.name == "local":
+        yield JobLog(folder)
+        return
+    import wandb  # slow, and only wanted here
+
+    quiet = wandb.Settings(console="off")
+    try:
+        run = wandb.init(dir=folder, config=config, settings=quiet, **settings.init)
+    except (wandb.Error, TypeError, ValueError) as error:
+        raise InputError(
+            f"logger=wandb: {error}; run `wandb login`, or add logger.init.mode=offline"
+        ) from error
+    with run:  # finishing it gives the next job of a sweep a run of its own
+        yield JobLog(folder, run, settings.faces)

@@ -1,0 +1,64 @@
+"""What the Lightning modules share: the optimiser, its schedule and self-describing checkpoints."""
+
+from typing import Any
+
+import torch
+from lightning import LightningModule
+from timm.optim import create_optimizer_v2
+from torch import nn
+
+from nosepose.datasets.exposure import Exposure
+from nosepose.inference.description import Description
+from nosepose.training.checkpoints import Checkpoint, arrays_of
+from nosepose.training.data import Batch, schedule
+from nosepose.training.settings import TrainSettings
+
+_WARM_UP = 0.04
+
+
+class NetworkModule(LightningModule):
+    """Subclasses give `loss`. They may log further validation figures."""
+
+    def __init__(
+        self,
+        network: nn.Module,
+        description: Description,
+        exposure: Exposure,
+        settings: TrainSettings,
+    ) -> None:
+        super().__init__()
+        self.network = network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.description, self.exposure, self.settings = description, exposure, settings
+
+    def loss(self, batch: Batch) -> torch.Tensor:
+        raise NotImplementedError
+
+    def training_step(self, batch: Batch, _: int) -> torch.Tensor:
+        # Dropout and sampling then repeat exactly after a resume.
+        torch.manual_seed(self.settings.seed * 2**31 + self.global_step)
+        loss = self.loss(batch)
+        size = self.settings.fit.batch_size
+        self.log("train/loss", loss, on_step=False, on_epoch=True, prog_bar=True, batch_size=size)
+        return loss
+
+    def configure_optimizers(self) -> Any:
+        fit = self.settings.fit
+        # Muon's steps are scaled to AdamW's size, so that one learning rate suits both.
+        options = {"muon": {"adjust_lr_fn": "match_rms_adamw", "nesterov": True}}
+        optimizer = create_optimizer_v2(
+            self.network, fit.optimizer, fit.lr, fit.weight_decay, **options.get(fit.optimizer, {})
+        )
+        epochs, length = schedule(fit)
+
+        def rate(step: int) -> float:
+            done = (step + 0.5) / (epochs * length)
+            return max(0, min(done / _WARM_UP, (1 - done) / (1 - _WARM_UP)))
+
+        scheduler = torch.optim.lr_scheduler.LambdaLR(optimizer, rate)
+        return [optimizer], [{"scheduler": scheduler, "interval": "step"}]
+
+    def checkpoint(self) -> Checkpoint:
+        return Checkpoint(self.description, self.exposure, arrays_of(self.network.state_dict()))
+
+    def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        checkpoint.update(self.checkpoint().metadata)

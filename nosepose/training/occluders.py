@@ -1,0 +1,58 @@
+"""Random shapes laid over a face. They know where the nose is, but nothing of the pose."""
+
+import math
+
+import cv2
+import numpy as np
+
+
+def occlude(
+    image: np.ndarray,
+    nose_box: np.ndarray,
+    texture: np.ndarray,
+    rng: np.random.Generator,
+    reach: float,
+    hide_nose: bool = False,
+    most: int = 4,
+) -> None:
+    """Cover parts of a grey image in place, with flat tones and pieces of `texture`.
+
+    Shapes lie up to `reach` nose boxes from the tip and spare it, unless `hide_nose`.
+    """
+    tip, side = (nose_box[:2] + nose_box[2:]) / 2, nose_box[2] - nose_box[0]
+    for _ in range(1 if hide_nose else rng.integers(1, most + 1)):
+        outline = _outline(rng) * side * rng.uniform(0.25, 0.75 * reach + 0.25)
+        direction = rng.uniform(0, 2 * math.pi)
+        away = np.array([math.cos(direction), math.sin(direction)])
+        if hide_nose:
+            outline = outline * 1.5 + away * side * 0.1
+        else:
+            gap = side * (0.1 + 0.45 * reach * rng.random() ** (1 + reach / 2))
+            outline += away * (gap - (outline @ away).min())
+        _fill(image, np.rint(outline + tip).astype(np.int32), texture, rng)
+
+
+def _outline(rng: np.random.Generator) -> np.ndarray:
+    """A polygon or a smooth blob about the origin, from round to a thin bar."""
+    corners = (3, 4, 5, 7, 16, 16)[rng.integers(6)]
+    angles = (np.arange(corners) + rng.random(corners) * 0.6) * (2 * math.pi / corners)
+    radii = 1 + rng.uniform(0, 0.25) * np.sin(angles * rng.integers(2, 5))
+    stretch = math.exp(rng.normal(0, 0.5))
+    points = radii * (stretch * np.cos(angles) + 1j * np.sin(angles) / stretch)
+    points *= np.exp(2j * math.pi * rng.random())
+    return points.view(float).reshape(-1, 2)
+
+
+def _fill(
+    image: np.ndarray, outline: np.ndarray, texture: np.ndarray, rng: np.random.Generator
+) -> None:
+    tone = int(256 * rng.random() ** 1.5)
+    if rng.random() < 0.5:
+        cv2.fillPoly(image, [outline], (tone,), cv2.LINE_AA)
+        return
+    mask = cv2.fillPoly(np.zeros_like(image), [outline], (255,))
+    height, width = (rng.uniform(0.2, 0.7) * np.array(texture.shape)).astype(int) + 1
+    top, left = rng.integers(0, np.array(texture.shape) - (height, width) + 1)
+    piece = cv2.resize(texture[top : top + height, left : left + width], image.shape[::-1])
+    weight = rng.uniform(0.3, 1)
+    np.copyto(image, cv2.addWeighted(piece, weight, piece, 0, tone * (1 - weight)), where=mask > 0)

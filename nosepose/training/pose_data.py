@@ -1,0 +1,137 @@
+"""Nose crops and their labels, for the pose models."""
+
+import logging
+from collections.abc import Sequence
+
+import numpy as np
+
+from nosepose.datasets import cache
+from nosepose.datasets.exposure import Exposure
+from nosepose.datasets.labels import Labels, paper_views
+from nosepose.datasets.records import Record
+from nosepose.errors import InputError
+from nosepose.geometry.crops import CropRule, crop_to_image, resample
+from nosepose.geometry.rotations import AXES
+from nosepose.training.data import Batch, NoseDataModule
+from nosepose.training.occluders import occlude
+from nosepose.training.photometric import Photometric
+from nosepose.training.settings import DatasetSettings, TrainSettings
+
+log = logging.getLogger(__name__)
+
+TARGET_AXES = {"yaw": ["yaw"], "pitch": ["pitch"], "both": ["yaw", "pitch"]}
+_VAL_BATCH = 256
+
+
+def labelled(
+    records: list[Record], axes: Sequence[str], dataset: DatasetSettings, need_all: bool = False
+) -> list[Record]:
+    """The records with a label on any of `axes`, or on all of them."""
+    known = np.isfinite(Labels.of(records).angles)
+    wanted_known = known[:, [AXES.index(axis) for axis in axes]]
+    usable = wanted_known.all(1) if need_all else wanted_known.any(1)
+    wanted = (" and " if need_all else " or ").join(axes)
+    if not usable.any():
+        has = [axis for axis, column in zip(AXES, known.T, strict=True) if column.any()]
+        fix = f"it has only {' and '.join(has)}" if has else "add a yaw, pitch or roll column"
+        raise InputError(f"{_source(dataset)}: no face has {wanted} labels; {fix}")
+    if not usable.all():
+        log.warning(f"{_source(dataset)}: left out {(~usable).sum()} rows without {wanted} labels")
+    return [record for record, use in zip(records, usable, strict=True) if use]
+
+
+def _source(dataset: DatasetSettings) -> str:
+    return dataset.arguments.get("table", f"dataset={dataset.name}")
+
+
+class PoseRecords(NoseDataModule):
+    """Records that have the labels which `model.target` asks for."""
+
+    def usable(self, records: list[Record], dataset: DatasetSettings) -> list[Record]:
+        return labelled(records, self._class_axes or AXES, dataset, need_all=bool(self._class_axes))
+
+    @property
+    def _class_axes(self) -> list[str]:
+        return TARGET_AXES.get(getattr(self.settings.model, "target", ""), [])
+
+    @property
+    def classes(self) -> dict[str, list[float]]:
+        """Empty for a continuous rotation."""
+        classes = self.settings.dataset.class_angles
+        if missing := [axis for axis in self._class_axes if axis not in classes]:
+            raise InputError(f"no classes to predict; add +dataset.classes.{missing[0]}=[…]")
+        return {axis: classes[axis] for axis in self._class_axes}
+
+
+class PoseDataModule(PoseRecords):
+    def __init__(self, settings: TrainSettings, fold: int | None, earlier: Exposure) -> None:
+        super().__init__(settings, fold, earlier)
+        self.train_batches = AugmentedCrops(self.splits["train"], settings)
+        self.val_crops = cache.crops(self.splits["val"], settings.crop.rule)
+        self.val_labels = Labels.of(self.splits["val"])
+        count = len(self.val_crops)
+        self.val_batches = [
+            _batch(self.val_crops[rows], self.val_labels[rows])
+            for rows in np.split(np.arange(count), range(_VAL_BATCH, count, _VAL_BATCH))
+            if count
+        ]
+
+
+def _batch(crops: np.ndarray, labels: Labels) -> Batch:
+    return {
+        "crops": crops,
+        "angles": labels.angles.astype(np.float32),
+        "rotations": labels.rotations.astype(np.float32),
+        "pan_tilt": labels.pan_tilt,
+    }
+
+
+class AugmentedCrops:
+    """Training batches, cut from cached surroundings that are wide enough for any turn."""
+
+    def __init__(self, records: list[Record], settings: TrainSettings) -> None:
+        self.seed, self.size, self.augment = (
+            settings.seed,
+            settings.fit.batch_size,
+            settings.augment,
+        )
+        self.rule = settings.crop.rule
+        wide = CropRule(2 * self.rule.size, 1.4 * self.rule.region + 2.5 * abs(self.rule.lift), 0)
+        self.surroundings = cache.crops(records, wide)
+        self.box = wide.nose_box()
+        self.labels = Labels.of(records)
+        self.shares = _sampling_weights(self.labels, self.augment.balance).cumsum()
+        self.views = np.array(paper_views(self.augment.folds))
+        self.photometric = Photometric(self.augment.photometric)
+
+    def __getitem__(self, step: int) -> Batch:
+        rng, count, augment = np.random.default_rng([self.seed, step]), self.size, self.augment
+        chosen = np.searchsorted(self.shares, rng.random(count) * self.shares[-1])
+        turns, mirrors = self.views[rng.integers(len(self.views), size=count)].T
+        turns = turns + rng.laplace(0, augment.turn, count)
+        shifts = rng.laplace(0, augment.shift, (count, 2)) * (self.box[2] - self.box[0])
+        scales = np.exp(
+            rng.normal(0, augment.zoom, (count, 1)) + rng.normal(0, augment.stretch, (count, 2))
+        )
+        tip = (self.box[:2] + self.box[2:]) / 2
+        crops = np.empty((count, self.rule.size, self.rule.size), np.uint8)
+        for i, index in enumerate(chosen):
+            matrix = crop_to_image(self.box, self.rule, turns[i], mirrors[i])
+            matrix *= scales[i, :, None]
+            matrix[:, 2] += tip * (1 - scales[i]) + shifts[i]
+            crops[i] = resample(self.surroundings[index], matrix, self.rule.size, self.rule.size)
+        nose_box = self.rule.nose_box()
+        for i in np.flatnonzero(rng.random(count) < augment.occlusion):
+            # Upside down, another nose's surroundings are only a texture of skin and hair.
+            texture = self.surroundings[rng.integers(len(self.surroundings)), ::-1]
+            occlude(crops[i], nose_box, texture, rng, reach=1.0, hide_nose=rng.random() < 0.06)
+        self.photometric(crops, rng)
+        return _batch(crops, self.labels[chosen].moved(turns, mirrors.astype(bool)))
+
+
+def _sampling_weights(labels: Labels, balance: float) -> np.ndarray:
+    """Rare poses are drawn more often: by their bin's count to the power of -balance."""
+    bins = np.nan_to_num([np.abs(labels.axis("yaw")), labels.axis("pitch").clip(-45, 45)]) / 15
+    _, which, counts = np.unique(bins.round().T, axis=0, return_inverse=True, return_counts=True)
+    # The floor keeps a few odd labels from being drawn without end.
+    return np.maximum(counts[which.ravel()], len(which) / 200) ** -balance

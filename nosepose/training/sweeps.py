@@ -1,0 +1,33 @@
+"""Ending a Hydra multirun with one comparison table."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import rich
+from hydra.experimental.callback import Callback
+from omegaconf import DictConfig, OmegaConf
+
+from nosepose.evaluation.comparison import compare, comparison_table
+from nosepose.evaluation.report import METRICS_FILE
+from nosepose.media.tables import save_csv
+
+
+class CompareRuns(Callback):
+    def on_multirun_start(self, config: DictConfig, **_: Any) -> None:
+        self.folder = Path(config.hydra.sweep.dir)
+
+    def on_multirun_end(self, config: DictConfig, **_: Any) -> None:
+        finished = sorted(self.folder.glob(f"*/{METRICS_FILE}"), key=lambda p: (len(str(p)), p))
+        runs = [(_overrides(path.parent), json.loads(path.read_text())) for path in finished]
+        if runs:
+            rows = compare(runs)
+            save_csv(self.folder / "comparison.csv", rows)
+            rich.print(comparison_table(rows))
+            print(f"All metrics are in {self.folder / 'comparison.csv'}")
+
+
+def _overrides(run: Path) -> dict[str, str]:
+    lines = OmegaConf.to_container(OmegaConf.load(run / ".hydra" / "overrides.yaml")) or []
+    pairs = (str(line).lstrip("+").partition("=") for line in lines)
+    return {key: value for key, _, value in pairs}
