@@ -24,7 +24,7 @@ TUNE_CROPS = 4000
 FINALISTS = 6
 
 _START_COST = 32
-_START_GAMMA = 0.5
+_START_GAMMA = 1
 _MAX_THREADS = 4
 """Each thread holds its fold's kernel, about 100 MB."""
 
@@ -53,7 +53,7 @@ def fit_svm(
     The full product of the options would take over an hour on AFW, so the search is staged:
 
     1. "screen": every descriptor and grid on SCREEN_CROPS crops, lowest views first, at the
-       offered C and gamma nearest to 32 and 0.5;
+       offered C and gamma nearest to 32 and 1;
     2. "finalists": the FINALISTS best again, on TUNE_CROPS crops;
     3. "gamma": every gamma for the best of those;
     4. "C": every C at the best gamma.
