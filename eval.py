@@ -1,6 +1,6 @@
 """Score a saved model: python eval.py dataset=afw checkpoint=RUN"""
 
-from nosepose.training.jobs import evaluate
+from nosepose.cli.research import run_job
 
 if __name__ == "__main__":
-    evaluate()
+    run_job("evaluate")

@@ -1,6 +1,6 @@
 """Train a model: python train.py dataset=afw"""
 
-from nosepose.training.jobs import train
+from nosepose.cli.research import run_job
 
 if __name__ == "__main__":
-    train()
+    run_job("train")

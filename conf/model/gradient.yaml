@@ -1,7 +1,9 @@
+# @package _global_
 # Pawelczyk and Kawulok's baseline: raw gradients into the same SVM.
 defaults:
   - svm
   - _self_
 
-descriptors: [gradient]
-grids: [1]
+model:
+  descriptors: [gradient]
+  grids: [1]

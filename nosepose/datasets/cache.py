@@ -1,29 +1,23 @@
 """Pixels cut once and kept on disk, under a key that covers everything they depend on."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import TypeVar
 
 import numpy as np
 import pooch
 import xxhash
 from filelock import FileLock
-from rich.console import Console
-from rich.progress import track
 
 from nosepose.datasets.records import Record, by_picture
 from nosepose.errors import InputError
 from nosepose.files import replacing
 from nosepose.geometry.boxes import outside_image
 from nosepose.geometry.crops import CropRule, crop
+from nosepose.media.workers import in_threads
 
 PIXELS_VERSION = 1
 """Raise this when decoding or cropping changes."""
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 
 def cached(key: object, build: Callable[[], np.ndarray]) -> np.ndarray:
@@ -36,17 +30,6 @@ def cached(key: object, build: Callable[[], np.ndarray]) -> np.ndarray:
             with replacing(path) as scratch:
                 np.save(scratch, build())
     return np.asarray(np.load(path, mmap_mode="r"))
-
-
-def in_threads(
-    work: Callable[[Item], Result], items: Sequence[Item], task: str
-) -> Iterator[Result]:
-    """`work` over `items` on all cores, in order, with a progress bar on a terminal."""
-    console = Console(stderr=True)
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
-        results: Iterable[Result] = pool.map(work, items)
-        hidden = not console.is_terminal
-        yield from track(results, task, len(items), console=console, transient=True, disable=hidden)
 
 
 def checked_pixels(records: Sequence[Record]) -> np.ndarray:

@@ -27,6 +27,11 @@ class Exposure:
             }
         )
 
+    def with_learning_of(self, other: "Exposure") -> "Exposure":
+        """For scoring two models as a pair: a face must be new to both."""
+        learnt = {name: self.pictures[name] | other.pictures[name] for name in ("train", "val")}
+        return Exposure(self.pictures | learnt)
+
     def held_out(self, records: Sequence[Record], split: str) -> list[Record]:
         """The records that may fairly be scored as `split`, "val" or "test".
 

@@ -49,11 +49,14 @@ class Labels:
         """The labels after mirroring each photo and then turning it clockwise."""
         angles = np.where(mirrors[:, None], geometry.mirror_angles(self.angles), self.angles)
         turned = geometry.turn_rotations(self._from_angles(angles, self.pan_tilt).rotations, turns)
-        # Adding to roll is exact for pan and tilt, and all that can be done for a partial label.
-        angles[:, 2] += turns
-        follows = (self.complete & ~self.pan_tilt & (turns != 0))[:, None]
-        angles = np.where(follows, geometry.rotations_to_angles(turned), angles)
-        return Labels(angles, turned, self.pan_tilt)
+        exact = np.where(
+            self.pan_tilt[:, None],
+            geometry.rotations_to_pan_tilt(turned),
+            geometry.rotations_to_angles(turned),
+        )
+        angles[:, 2] += turns  # all that can be done for a partial label, which has no rotation
+        follows = self.complete & (turns != 0)
+        return Labels(np.where(follows[:, None], exact, angles), turned, self.pan_tilt)
 
     def in_views(self, views: Sequence[tuple[float, bool]]) -> "Labels":
         """The labels for each (turn, mirror) in turn, in the order of the cached crops."""

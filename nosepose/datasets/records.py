@@ -64,6 +64,8 @@ class Record:
     face_box: Box | None = None
     ignored: tuple[Box, ...] = ()
     """Faces in the picture that have no label: neither positives nor negatives."""
+    model_labelled: bool = False
+    """A model made the box or the angles, in a dataset whose config does not already say so."""
     origin: str = ""
     """The table and row that the record came from, for error messages."""
 

@@ -8,7 +8,7 @@ from nosepose.datasets.records import SPLITS, Angles, Box, PhotoFile, Record
 from nosepose.datasets.sheets import Row, read_rows
 from nosepose.errors import InputError
 from nosepose.geometry.rotations import AXES
-from nosepose.media.tables import BOX_COLUMNS, unguard
+from nosepose.media.tables import BOX_COLUMNS, MODEL_LABELLED, unguard
 
 FACE_COLUMNS = tuple(f"face_{column}" for column in BOX_COLUMNS)
 COLUMNS = ("image", *BOX_COLUMNS, *AXES, "group", "split", *FACE_COLUMNS)
@@ -38,6 +38,7 @@ def read(table: str | Path, check_images: bool = True) -> list[Record]:
                 split=_split(row),
                 face_box=_box(row, FACE_COLUMNS),
                 ignored=ignored.get(path, ()),
+                model_labelled=row.text("labels") == MODEL_LABELLED,
                 origin=row.place,
             )
         )

@@ -35,6 +35,18 @@ def box_sides(boxes: np.ndarray) -> np.ndarray:
     return np.sqrt(box_areas(boxes))
 
 
+def scale_boxes(boxes: np.ndarray, scale: float) -> np.ndarray:
+    """The boxes in the image resized by `scale`, whose corner lies half a pixel before 0."""
+    return (boxes + 0.5) * scale - 0.5
+
+
+def move_boxes(boxes: np.ndarray, matrix: np.ndarray) -> np.ndarray:
+    """Upright boxes after a 2×3 similarity: their centres move and their sides scale."""
+    centres = box_centres(boxes) @ matrix[:, :2].T + matrix[:, 2]
+    half = (boxes[:, 2:] - boxes[:, :2]) * (np.hypot(*matrix[:, 0]) / 2)
+    return np.concatenate([centres - half, centres + half], 1)
+
+
 def overlap_areas(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     """N×M, from N and M boxes."""
     extent = np.minimum(a[:, None, 2:], b[:, 2:]) - np.maximum(a[:, None, :2], b[:, :2])

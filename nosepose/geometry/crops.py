@@ -89,6 +89,17 @@ def resample(image: np.ndarray, to_image: np.ndarray, width: int, height: int) -
     return view if n == 1 else cv2.resize(view, (width, height), interpolation=cv2.INTER_AREA)
 
 
+def shrink(image: np.ndarray, scale: float) -> np.ndarray:
+    """Scale an image down by averaging; `scale_boxes` moves boxes to match."""
+    if scale >= 1:
+        return image
+    # A sliver of an image would be scaled to nothing.
+    short = [max(math.ceil(1 / scale) - length, 0) for length in image.shape[:2]]
+    if any(short):
+        image = cv2.copyMakeBorder(image, 0, short[0], 0, short[1], cv2.BORDER_REPLICATE)
+    return cv2.resize(image, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
+
+
 def to_grey(image: np.ndarray) -> np.ndarray:
     return image if image.ndim == 2 else cv2.cvtColor(image, cv2.COLOR_RGB2GRAY)
 

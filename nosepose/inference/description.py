@@ -69,6 +69,6 @@ class Description:
                 )
         except (KeyError, TypeError, ValueError) as error:
             raise InputError(
-                f"{source}: not a NosePose model; use one from `nosepose train` or `nosepose export`"
+                f"{source}: not a NosePose model; `nosepose train` and `export` write those"
             ) from error
         raise InputError(f"{source}: written by a later NosePose; upgrade to open it")

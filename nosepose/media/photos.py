@@ -19,6 +19,17 @@ MAX_PIXELS = 120_000_000
 Photo = str | Path | Image.Image | np.ndarray
 
 
+def find_photos(folder: Path) -> list[Path]:
+    """The photos in a folder and below it, in name order, without hidden files and folders."""
+    return sorted(
+        path
+        for path in folder.rglob("*")
+        if path.suffix.lower() in PHOTO_SUFFIXES
+        and not any(part.startswith(".") for part in path.relative_to(folder).parts)
+        and not path.is_dir()
+    )
+
+
 def read_photo(path: Path) -> np.ndarray:
     try:
         with Image.open(path) as image:

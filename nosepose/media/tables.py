@@ -6,9 +6,11 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TextIO
 
-from nosepose.files import replacing
+from nosepose.files import writing_text
 
 BOX_COLUMNS = ("x1", "y1", "x2", "y2")
+MODEL_LABELLED = "model-labelled"
+"""In a label table's `labels` column, marks a row that a model wrote."""
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 TableRow = Mapping[str, Any]
@@ -43,5 +45,5 @@ def columns_of(rows: Iterable[TableRow]) -> list[str]:
 
 
 def save_csv(path: Path, rows: Sequence[TableRow]) -> None:
-    with replacing(path) as scratch, scratch.open("w", encoding="utf-8", newline="") as stream:
+    with writing_text(path) as stream:
         write_csv(stream, columns_of(rows), rows)

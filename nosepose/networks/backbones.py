@@ -71,7 +71,7 @@ OWN_BACKBONES = {"alexnet": alexnet, "compact": compact}
 
 
 def timm_model(name: str, pretrained: bool, **options: object) -> nn.Module:
-    """A timm network for grey input. Hub and folder sources are refused: a checkpoint names this."""
+    """A timm network for grey input. Hub sources are refused, as a checkpoint can name one."""
     if ":" in name or not timm.is_model(name):
         raise InputError(
             f"model.backbone is {name!r}; choose a timm model such as resnet18.a1_in1k, "
@@ -88,7 +88,7 @@ def timm_model(name: str, pretrained: bool, **options: object) -> nn.Module:
 def build_backbone(name: str, size: int, dropout: float, pretrained: bool) -> nn.Module:
     if name in OWN_BACKBONES:
         return OWN_BACKBONES[name](size, dropout)
-    config = timm.get_pretrained_cfg(name.partition(".")[0])
+    config = timm.get_pretrained_cfg(name.partition(".")[0]) if timm.is_model(name) else None
     sized = {"img_size": size} if config and config.fixed_input_size else {}
     return timm_model(name, pretrained, num_classes=0, drop_rate=dropout, **sized)
 

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from nosepose.inference.detector import Detector
 from nosepose.training.config import Config, claim_folder
 from nosepose.training.logs import job_log
 from nosepose.training.restoring import open_model
@@ -15,16 +16,24 @@ def evaluate(config: Config, folder: Path) -> dict[str, float]:
     settings = validate(EvalSettings, config)
     limit_threads(settings.threads)
     checkpoint, network = open_model(settings.checkpoint)
+    exposure, detector = checkpoint.exposure, None
+    if settings.detector:
+        checkpoint.description.require("pose model", settings.checkpoint)
+        name = "shipped_detector" if settings.detector == "shipped" else settings.detector
+        finder, finder_network = open_model(name)
+        finder.description.require("detector", name)
+        detector = Detector(finder_network, finder.description)
+        exposure = exposure.with_learning_of(finder.exposure)
     examination = Examination(
         checkpoint.description,
-        checkpoint.exposure,
+        exposure,
         settings.dataset,
         read_records(settings.dataset),
-        settings.split,
+        ("val", "test") if settings.split == "test" else ("val",),
     )
     examination.require(settings.split)
     claim_folder(folder, config)
     with job_log(settings.logger, folder, config) as job:
-        report = examination.score(checkpoint.description, network)
+        report = examination.score(checkpoint.description, network, detector)
         job.publish(report, folder)
     return report.metrics

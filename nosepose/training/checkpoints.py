@@ -78,6 +78,6 @@ def load_checkpoint(name: str | Path) -> Checkpoint:
                 metadata, arrays = file.metadata() or {}, file.get_tensors()
     except Exception as error:  # a damaged archive or pickle can raise nearly anything
         raise InputError(
-            f"{path}: damaged, or not a NosePose checkpoint; give a run's folder or its {MODEL_FILE}"
+            f"{path}: damaged, or not a NosePose checkpoint; give a run or its {MODEL_FILE}"
         ) from error
     return Checkpoint.from_parts(metadata, arrays, path)

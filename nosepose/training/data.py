@@ -41,9 +41,11 @@ class NoseDataModule(LightningDataModule):
         self.settings = settings
         self.records = self.usable(read_records(settings.dataset), settings.dataset)
         self.splits = self._divide(self.records, settings.dataset, fold)
+        self.titles = [title(settings.dataset, self.records)]
         for dataset in settings.mix:
-            mixed = self._divide(self.usable(read_records(dataset), dataset), dataset, None)
-            self.splits["train"] += mixed["train"]
+            mixed = self.usable(read_records(dataset), dataset)
+            self.splits["train"] += self._divide(mixed, dataset, None)["train"]
+            self.titles.append(title(dataset, mixed))
         if not self.splits["train"]:
             raise InputError(
                 f"dataset={settings.dataset.name} has no faces to train on; "
@@ -51,7 +53,6 @@ class NoseDataModule(LightningDataModule):
             )
         self.exposure = earlier.after(self.splits)
         self.splits["val"] = self.exposure.held_out(self.records, "val")
-        self.titles = [title(dataset) for dataset in [settings.dataset, *settings.mix]]
 
     def usable(self, records: list[Record], dataset: DatasetSettings) -> list[Record]:
         """The records that the model can learn from."""

@@ -10,6 +10,7 @@ from nosepose.inference.description import Description
 from nosepose.training.checkpoints import MODEL_FILE, load_checkpoint
 from nosepose.training.cnn_method import CnnMethod
 from nosepose.training.config import Config, claim_folder, stage_settings
+from nosepose.training.detector_method import DetectorMethod
 from nosepose.training.logs import JobLog, job_log
 from nosepose.training.method import Method, check_start
 from nosepose.training.restoring import network_of
@@ -21,7 +22,12 @@ from nosepose.training.threads import limit_threads
 
 log = logging.getLogger(__name__)
 
-METHODS: dict[str, type[Method]] = {"cnn": CnnMethod, "svm": SvmMethod}
+METHODS: dict[str, type[Method]] = {
+    "cnn": CnnMethod,
+    "svm": SvmMethod,
+    "detector": DetectorMethod,
+    "faster_rcnn": DetectorMethod,
+}
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ import numpy as np
 
 from nosepose.datasets import cache
 from nosepose.datasets.exposure import Exposure
-from nosepose.datasets.labels import Labels, paper_views
+from nosepose.datasets.labels import Labels
 from nosepose.datasets.records import Record
 from nosepose.errors import InputError
 from nosepose.geometry.crops import CropRule, crop_to_image, resample
@@ -15,6 +15,7 @@ from nosepose.geometry.rotations import AXES
 from nosepose.training.data import Batch, NoseDataModule
 from nosepose.training.occluders import occlude
 from nosepose.training.photometric import Photometric
+from nosepose.training.sampling import balancing_weights, draw_views, draw_weighted
 from nosepose.training.settings import DatasetSettings, TrainSettings
 
 log = logging.getLogger(__name__)
@@ -100,15 +101,13 @@ class AugmentedCrops:
         self.surroundings = cache.crops(records, wide)
         self.box = wide.nose_box()
         self.labels = Labels.of(records)
-        self.shares = _sampling_weights(self.labels, self.augment.balance).cumsum()
-        self.views = np.array(paper_views(self.augment.folds))
+        self.shares = balancing_weights(self.labels, self.augment.balance).cumsum()
         self.photometric = Photometric(self.augment.photometric)
 
     def __getitem__(self, step: int) -> Batch:
         rng, count, augment = np.random.default_rng([self.seed, step]), self.size, self.augment
-        chosen = np.searchsorted(self.shares, rng.random(count) * self.shares[-1])
-        turns, mirrors = self.views[rng.integers(len(self.views), size=count)].T
-        turns = turns + rng.laplace(0, augment.turn, count)
+        chosen = draw_weighted(self.shares, count, rng)
+        turns, mirrors = draw_views(augment, count, rng)
         shifts = rng.laplace(0, augment.shift, (count, 2)) * (self.box[2] - self.box[0])
         scales = np.exp(
             rng.normal(0, augment.zoom, (count, 1)) + rng.normal(0, augment.stretch, (count, 2))
@@ -126,12 +125,4 @@ class AugmentedCrops:
             texture = self.surroundings[rng.integers(len(self.surroundings)), ::-1]
             occlude(crops[i], nose_box, texture, rng, reach=1.0, hide_nose=rng.random() < 0.06)
         self.photometric(crops, rng)
-        return _batch(crops, self.labels[chosen].moved(turns, mirrors.astype(bool)))
-
-
-def _sampling_weights(labels: Labels, balance: float) -> np.ndarray:
-    """Rare poses are drawn more often: by their bin's count to the power of -balance."""
-    bins = np.nan_to_num([np.abs(labels.axis("yaw")), labels.axis("pitch").clip(-45, 45)]) / 15
-    _, which, counts = np.unique(bins.round().T, axis=0, return_inverse=True, return_counts=True)
-    # The floor keeps a few odd labels from being drawn without end.
-    return np.maximum(counts[which.ravel()], len(which) / 200) ** -balance
+        return _batch(crops, self.labels[chosen].moved(turns, mirrors))

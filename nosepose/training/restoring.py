@@ -9,13 +9,16 @@ from torch import nn
 from nosepose.errors import InputError
 from nosepose.inference.description import Description
 from nosepose.inference.runtime import Network, OnnxNetwork
+from nosepose.networks.detector import NoseDetector
+from nosepose.networks.faster_rcnn import NoseRcnn
 from nosepose.networks.pose import PoseNetwork
 from nosepose.svm.classifier import SvmClassifier
 from nosepose.training.checkpoints import Checkpoint, arrays_of, load_checkpoint, locate
 
 
 def build_module(description: Description, pretrained: bool = False) -> nn.Module:
-    return PoseNetwork(description, pretrained)
+    kinds = {"cnn": PoseNetwork, "detector": NoseDetector, "faster_rcnn": NoseRcnn}
+    return kinds[description.model["name"]](description, pretrained)
 
 
 def module_of(checkpoint: Checkpoint) -> nn.Module:

@@ -5,14 +5,19 @@ import logging
 from nosepose.datasets import cache
 from nosepose.datasets.exposure import Exposure
 from nosepose.datasets.records import Record
+from nosepose.datasets.scenes import cached_scenes
 from nosepose.errors import InputError
+from nosepose.evaluation.detected_poses import detected_pose_metrics
+from nosepose.evaluation.detection_report import detection_report
 from nosepose.evaluation.pose_report import augmented_metrics, pose_report
 from nosepose.evaluation.report import Report
 from nosepose.inference.description import Description
+from nosepose.inference.detector import Detector
 from nosepose.inference.pose_model import PoseModel
 from nosepose.inference.runtime import Network
 from nosepose.training.pose_data import labelled
 from nosepose.training.settings import DatasetSettings
+from nosepose.training.sources import title
 
 log = logging.getLogger(__name__)
 
@@ -26,37 +31,51 @@ class Examination:
         exposure: Exposure,
         dataset: DatasetSettings,
         records: list[Record],
-        split: str = "test",
+        splits: tuple[str, ...] = ("val", "test"),
     ) -> None:
-        self.dataset = dataset
-        self.faces = {name: exposure.held_out(records, name) for name in ("val", split)}
-        for name, faces in self.faces.items():
-            if faces and description.crop:
-                self.faces[name] = labelled(faces, description.axes, dataset)
-                cache.crops(self.faces[name], description.crop)
-        self.faces = {name: faces for name, faces in self.faces.items() if faces}
+        self.dataset, self.title = dataset, title(dataset, records)
+        self.faces: dict[str, list[Record]] = {}
+        for split in splits:
+            if not (faces := exposure.held_out(records, split)):
+                continue
+            # Reading the pictures now shows a damaged one before any training.
+            if description.crop:
+                faces = labelled(faces, description.axes, dataset)
+                cache.crops(faces, description.crop)
+            else:
+                cached_scenes(faces)
+            self.faces[split] = faces
 
     def require(self, split: str) -> None:
         if split not in self.faces:
             other = "; split=val scores its validation faces" if self.faces else ""
             raise InputError(
-                f"dataset={self.dataset.name} has no {split} faces that are new to this model{other}"
+                f"dataset={self.dataset.name} has no {split} faces that are new to the model{other}"
             )
 
-    def score(self, description: Description, network: Network) -> Report:
-        """Metrics for each split; predictions and plots for the test faces, if there are any."""
-        if self.dataset.model_labelled:
-            log.info(f"{self.dataset.name}: {self.dataset.model_labelled} are model-labelled")
+    def score(
+        self, description: Description, network: Network, detector: Detector | None = None
+    ) -> Report:
+        """Metrics for each split; predictions and plots for the last one."""
+        log.info(f"Scoring on {self.title}")
         report = Report()
         for split, faces in self.faces.items():
             earlier = report.metrics
-            report = self._score_poses(PoseModel(network, description), faces, split)
+            if description.search:
+                scored = Detector(network, description)
+                report = detection_report(scored, faces, self.dataset.detect_at, split)
+            else:
+                report = self._score_poses(PoseModel(network, description), detector, split)
             report.metrics |= earlier
         return report
 
-    def _score_poses(self, model: PoseModel, faces: list[Record], split: str) -> Report:
-        classes, folds = self.dataset.class_angles, self.dataset.augmented_test
+    def _score_poses(self, model: PoseModel, detector: Detector | None, split: str) -> Report:
+        dataset, faces, classes = self.dataset, self.faces[split], self.dataset.class_angles
         report = pose_report(model, faces, classes, split)
-        if split == "test" and folds > 1:
-            report.add_metrics("test_augmented", augmented_metrics(model, faces, classes, folds))
+        if split == "test" and dataset.augmented_test > 1:
+            figures = augmented_metrics(model, faces, classes, dataset.augmented_test)
+            report.add_metrics("test_augmented", figures)
+        if detector:
+            figures = detected_pose_metrics(model, detector, faces, classes, dataset.detect_at)
+            report.add_metrics(f"{split}_detected", figures)
         return report

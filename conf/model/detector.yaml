@@ -1,0 +1,15 @@
+# @package _global_
+# Our small nose detector.
+model:
+  name: detector
+  patch: 128        # the side of a training patch, in pixels
+  second_look: 0.2  # candidates from this score are examined again in close-up; null is never
+augment:
+  folds: 2
+  turn: 16
+  photometric: 0.8
+  occlusion: 0.35
+  balance: 0.4
+fit:
+  lr: 0.003
+  weight_decay: 0.03

@@ -1,0 +1,18 @@
+# @package _global_
+# The thesis's Faster R-CNN. Where the dataset has face boxes, it learns those too.
+defaults:
+  - detector
+  - _self_
+
+model:
+  name: faster_rcnn
+  backbone: mobilenetv4_conv_small.e2400_r224_in1k  # a timm model with maps at strides 8 and 16
+  pretrained: true
+  second_look: null
+  inside_face: false  # find faces first, then one nose inside each
+augment:
+  turn: 10
+  occlusion: 0.1
+fit:
+  batch_size: 32
+  lr: 0.002

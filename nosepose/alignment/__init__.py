@@ -1,0 +1,1 @@
+"""3D face landmarks from a nose box and a pose."""

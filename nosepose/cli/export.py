@@ -1,0 +1,23 @@
+"""`nosepose export`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from nosepose.cli.extras import needing
+from nosepose.errors import InputError
+
+
+def export(
+    run: Annotated[str, typer.Argument(help="A run's folder, or a checkpoint.")],
+    out: Annotated[Path, typer.Option(help="The .onnx file to write.")] = Path("model.onnx"),
+) -> None:
+    """Write a trained network as ONNX, checked against PyTorch."""
+    if out.suffix != ".onnx":
+        raise InputError(f"--out {out}: the name must end in .onnx")
+    with needing("train"):
+        from nosepose.training.export import export as write_onnx
+
+    difference = write_onnx(run, out)
+    print(f"Wrote {out}; its outputs are within {difference:.1e} of PyTorch's")

@@ -1,0 +1,30 @@
+"""The `nosepose` command."""
+
+import sys
+
+import typer
+
+from nosepose.cli import export, label, predict, research
+from nosepose.errors import InputError
+
+app = typer.Typer(
+    help="Head pose from the nose region alone.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+app.command()(predict.predict)
+app.command()(label.label)
+app.command()(export.export)
+# Hydra reads these commands' arguments itself, --help included.
+_PASS_ON = {"allow_extra_args": True, "ignore_unknown_options": True}
+app.command("train", context_settings=_PASS_ON, add_help_option=False)(research.train)
+app.command("eval", context_settings=_PASS_ON, add_help_option=False)(research.evaluate)
+
+
+def main() -> None:
+    try:
+        app()
+    except (InputError, OSError) as error:
+        print(f"Error: {error}", file=sys.stderr)
+        sys.exit(2)

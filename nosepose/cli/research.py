@@ -1,0 +1,26 @@
+"""`nosepose train` and `nosepose eval`, which train.py and eval.py also call."""
+
+import sys
+
+import typer
+
+from nosepose.cli.extras import needing
+
+
+def run_job(name: str) -> None:
+    with needing("train"):
+        from nosepose.training import jobs
+
+        getattr(jobs, name)()
+
+
+def train(context: typer.Context) -> None:
+    """Train a model, as in: nosepose train dataset=afw"""
+    sys.argv[1:] = context.args
+    run_job("train")
+
+
+def evaluate(context: typer.Context) -> None:
+    """Score a model, as in: nosepose eval dataset=afw checkpoint=RUN"""
+    sys.argv[1:] = context.args
+    run_job("evaluate")

@@ -1,0 +1,146 @@
+"""Finding noses of any size with a network that knows a few octaves of them."""
+
+import math
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from nosepose.geometry.boxes import (
+    NOSE_BOX_SIDE,
+    box_centres,
+    box_sides,
+    contains,
+    move_boxes,
+    scale_boxes,
+    squares,
+)
+from nosepose.geometry.crops import CropRule, crop_to_image, resample, shrink, to_grey
+from nosepose.inference.description import Description
+from nosepose.inference.runtime import Network
+
+NOSE, FACE = 1, 2
+STRIDE = 32
+"""A network's input has sides that are multiples of this."""
+_CLOSE_UP = CropRule(size=96, region=2, lift=0)
+_TIGHTEST_CROP = 1.3  # a face may be this much larger than its photo's shorter side
+_FAINTEST = 0.05
+
+
+class Detections(NamedTuple):
+    boxes: np.ndarray
+    scores: np.ndarray
+
+    def where(self, index: np.ndarray) -> "Detections":
+        return Detections(self.boxes[index], self.scores[index])
+
+
+class Detector:
+    """The network takes one image and gives `boxes` and `scores`, and with faces, `labels`."""
+
+    def __init__(self, network: Network, description: Description) -> None:
+        assert description.search is not None
+        self.network = network
+        self.rule = description.search
+        self._octave = self.rule.largest_face / self.rule.smallest_face
+
+    def __call__(
+        self, image: np.ndarray, min_face: float = 0, threshold: float | None = None
+    ) -> Detections:
+        """The noses in an RGB or grey image, best first.
+
+        Faces under `min_face` pixels are not searched for, which saves time on large images.
+        """
+        rule = self.rule
+        threshold = rule.threshold if threshold is None else threshold
+        levels = self._pyramid(to_grey(image), min_face)
+        if rule.inside_face:
+            faces = self._search(levels, FACE, threshold)
+            sizes = box_sides(faces.boxes)
+            found = self._look_closer(levels, box_centres(faces.boxes), sizes, faces.boxes)
+        elif rule.second_look is not None:
+            first = self._search(levels, NOSE, rule.second_look)
+            second = self._look_again(levels, first.boxes)
+            # The second look is the sharper one, but the two err apart, so both count.
+            found = Detections(second.boxes, second.scores**0.75 * first.scores**0.25)
+        else:
+            found = self._search(levels, NOSE, threshold)
+        return _one_each(found, threshold)
+
+    def faces(self, image: np.ndarray, threshold: float) -> Detections:
+        return self._search(self._pyramid(to_grey(image), 0), FACE, threshold)
+
+    def follow(self, image: np.ndarray, boxes: np.ndarray) -> Detections:
+        """The nose near each box, in order; where there is none, the box with a score of 0."""
+        return self._look_again([(1.0, image)], boxes)
+
+    def _pyramid(self, grey: np.ndarray, min_face: float) -> list[tuple[float, np.ndarray]]:
+        scale = self.rule.smallest_face / max(min_face, self.rule.smallest_face)
+        levels = [(scale, shrink(grey, scale))]
+        while min(levels[-1][1].shape) * _TIGHTEST_CROP > self.rule.largest_face:
+            scale, level = levels[-1]
+            levels.append((scale / self._octave, shrink(level, 1 / self._octave)))
+        return levels
+
+    def _search(
+        self, levels: list[tuple[float, np.ndarray]], label: int, threshold: float
+    ) -> Detections:
+        parts = []
+        for scale, level in levels:
+            below, beside = (-length % STRIDE for length in level.shape)
+            padded = cv2.copyMakeBorder(level, 0, below, 0, beside, cv2.BORDER_REPLICATE)
+            boxes, scores = self._run(padded, label, threshold)
+            parts.append((scale_boxes(boxes, 1 / scale), scores))
+        found = Detections(*map(np.concatenate, zip(*parts, strict=True)))
+        return _one_each(found, threshold, label)
+
+    def _look_again(self, levels: list[tuple[float, np.ndarray]], boxes: np.ndarray) -> Detections:
+        tips, sizes = box_centres(boxes), box_sides(boxes) / NOSE_BOX_SIDE
+        return self._look_closer(levels, tips, sizes, squares(tips, sizes))
+
+    def _look_closer(
+        self,
+        levels: list[tuple[float, np.ndarray]],
+        centres: np.ndarray,
+        face_sizes: np.ndarray,
+        regions: np.ndarray,
+    ) -> Detections:
+        """The best nose in each region, from a close-up in which the face has a set size."""
+        boxes = squares(centres, NOSE_BOX_SIDE * face_sizes)
+        scores = np.zeros(len(boxes))
+        for index, box in enumerate(boxes):
+            # Cut from the coarsest level that still has the detail: it is the cheapest.
+            enough = 0.75 * _CLOSE_UP.size / _CLOSE_UP.region / face_sizes[index]
+            scale, level = levels[max(sum(scale >= enough for scale, _ in levels) - 1, 0)]
+            matrix = crop_to_image(scale_boxes(box, scale), _CLOSE_UP)
+            near = self._run(resample(level, matrix, _CLOSE_UP.size, _CLOSE_UP.size), NOSE)
+            moved = scale_boxes(move_boxes(near.boxes, matrix), 1 / scale)
+            inside = near.scores * contains(regions[index, None], box_centres(moved))[0]
+            if inside.any():
+                boxes[index], scores[index] = _consensus(moved, inside), inside.max()
+        return Detections(boxes, scores)
+
+    def _run(self, grey: np.ndarray, label: int, threshold: float = _FAINTEST) -> Detections:
+        outputs = self.network(grey[None])
+        keep = outputs["scores"] >= threshold
+        if self.rule.faces:
+            keep &= outputs["labels"] == label
+        return Detections(outputs["boxes"][keep].astype(float), outputs["scores"][keep])
+
+
+def _consensus(boxes: np.ndarray, scores: np.ndarray) -> np.ndarray:
+    """The mean of the boxes that agree with the best one, which is steadier than that one."""
+    best = boxes[scores.argmax()]
+    agrees = np.abs(boxes - best).max(1) < 0.3 * (best[2] - best[0])
+    weights = agrees * scores**2
+    return weights @ boxes / weights.sum()
+
+
+def _one_each(found: Detections, threshold: float, label: int = NOSE) -> Detections:
+    """Non-maximum suppression. Two noses cannot overlap as two faces can."""
+    grow, overlap = (1.5, 0.1) if label == NOSE else (1, 0.3)
+    sides = (found.boxes[:, 2:] - found.boxes[:, :2]) * grow
+    rectangles = np.concatenate([box_centres(found.boxes) - sides / 2, sides], 1)
+    lowest = math.nextafter(threshold, 0)
+    kept = cv2.dnn.NMSBoxes(rectangles.tolist(), found.scores.tolist(), lowest, overlap)
+    return Detections(found.boxes, found.scores.astype(float)).where(np.array(kept, int))

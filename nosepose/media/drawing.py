@@ -1,0 +1,39 @@
+"""Drawing nose boxes and head axes."""
+
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+
+from nosepose.geometry.boxes import box_centres, box_sides
+
+_BOX = (255, 214, 0)
+# Colour and head axis: towards the person's left, down, and out of the nose.
+_AXES = (((235, 50, 50), (1, 0, 0)), ((40, 200, 70), (0, 1, 0)), ((50, 130, 255), (0, 0, -1.4)))
+_SHIFT = 4  # OpenCV takes subpixel points as integers with this many fraction bits
+
+
+def draw(
+    rgb: np.ndarray, boxes: np.ndarray, rotations: np.ndarray | None, captions: Sequence[str] = ()
+) -> np.ndarray:
+    """A copy of the image with each box, its caption, and its head's axes if there are any."""
+    canvas = rgb.copy()
+    for index, (box, tip, side) in enumerate(
+        zip(boxes, box_centres(boxes), box_sides(boxes), strict=True)
+    ):
+        width = max(1, round(side / 24))
+        thin = max(1, width // 2)
+        cv2.rectangle(canvas, _point(box[:2]), _point(box[2:]), _BOX, thin, cv2.LINE_AA, _SHIFT)
+        if rotations is not None:
+            for colour, axis in _AXES:
+                end = tip + 1.2 * side * (rotations[index] @ axis)[:2]
+                cv2.line(canvas, _point(tip), _point(end), colour, width, cv2.LINE_AA, _SHIFT)
+        if captions:
+            corner = round(box[0]), round(box[1] - side / 8)
+            size = max(0.35, side / 110)
+            cv2.putText(canvas, captions[index], corner, 0, size, _BOX, thin, cv2.LINE_AA)
+    return canvas
+
+
+def _point(xy: np.ndarray) -> list[int]:
+    return np.rint(xy * 2**_SHIFT).astype(int).tolist()

@@ -1,0 +1,1 @@
+"""Following noses through video."""

@@ -1,0 +1,66 @@
+"""The Lightning modules of the two detectors."""
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from nosepose.inference.detector import FACE, NOSE
+from nosepose.networks.detector import CELL, NoseDetector, cell_centres
+from nosepose.networks.faster_rcnn import NoseRcnn, Target
+from nosepose.training.data import Batch
+from nosepose.training.module import NetworkModule
+
+
+class _ValidatedByLoss(NetworkModule):
+    def validation_step(self, batch: Batch, _: int) -> None:
+        self.log("val/loss", self.loss(batch), prog_bar=True, batch_size=len(batch["pixels"]))
+
+
+class DetectorModule(_ValidatedByLoss):
+    network: NoseDetector
+
+    def loss(self, batch: Batch) -> Tensor:
+        """Cells near a tip learn its box, and a score that says how well they have done so."""
+        logits, tips, sides = (m.flatten(2).mT for m in self.network.cells(batch["pixels"]))
+        centres = cell_centres(batch["pixels"][:, ::CELL, ::CELL]).flatten(1).T[:, None]
+        noses, regions = batch["noses"], batch["ignored"][:, None]
+        true_tips, true_sides = (noses[..., :2] + noses[..., 2:]) / 2, noses[..., 2] - noses[..., 0]
+        distances = (centres - true_tips[:, None]).norm(dim=3)
+        reach = (0.45 * true_sides[:, None]).clamp(min=0.9 * CELL)
+        closeness, nearest = (distances / reach).nan_to_num(9).min(2)
+        positive = closeness < 1
+        owner = positive.nonzero()[:, 0], nearest[positive]
+        tip_errors = (tips[positive] - true_tips[owner]) / true_sides[owner][:, None]
+        size_errors = (sides[positive][:, 0] / true_sides[owner]).log()
+        box_errors = tip_errors.abs().sum(1) + 0.7 * size_errors.abs()
+
+        logits = logits[..., 0]
+        targets = torch.zeros_like(logits)
+        targets[positive] = (1.1 - 0.6 * box_errors.detach()).clamp(0.3, 1)
+        ignored = ((regions[..., :2] <= centres) & (centres <= regions[..., 2:])).all(3).any(2)
+        # Cells just outside the reach see the nose as well as those just inside it.
+        counted = positive | ~(ignored | (closeness < 1.4))
+        focus = (logits.sigmoid() - targets).square()
+        misses = functional.binary_cross_entropy_with_logits(logits, targets, reduction="none")
+        return ((focus * misses)[counted].sum() + box_errors.sum()) / positive.sum().clamp(min=1)
+
+
+class FasterRcnnModule(_ValidatedByLoss):
+    network: NoseRcnn
+
+    def loss(self, batch: Batch) -> Tensor:
+        parts = zip(batch["noses"], batch["faces"], batch["ignored"], strict=True)
+        targets = [self._target(*part) for part in parts]
+        return torch.stack(list(self.network.losses(batch["pixels"], targets).values())).sum()
+
+    def on_validation_start(self) -> None:
+        # torchvision computes losses only in training mode. These parts have no batch norm.
+        self.network.rpn.train()
+        self.network.roi_heads.train()
+
+    def _target(self, noses: Tensor, faces: Tensor, ignored: Tensor) -> Target:
+        assert self.description.search is not None
+        real = ~noses[:, 0].isnan()
+        kinds = {NOSE: noses[real]} | ({FACE: faces[real]} if self.description.search.faces else {})
+        labels = torch.tensor(list(kinds), device=self.device).repeat_interleave(real.sum())
+        return {"boxes": torch.cat(list(kinds.values())), "labels": labels, "ignored": ignored}
