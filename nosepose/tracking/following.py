@@ -1,0 +1,127 @@
+"""The thesis's tracker: one nose, followed both ways from the frame that shows it best."""
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from itertools import islice
+from pathlib import Path
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from nosepose.errors import InputError
+from nosepose.geometry.boxes import box_centres
+from nosepose.inference.detector import Detector
+from nosepose.inference.poses import Poses
+from nosepose.media.video import USUAL_RATE, BrokenVideoError, Frame, Video
+from nosepose.tracking.quality import FAVOUR_FRONTAL, PoseScore, face_quality
+from nosepose.tracking.tracks import Tracks
+
+
+class Model(Protocol):
+    """What tracking needs of a `NosePose`."""
+
+    detector: Detector
+    min_face: float
+
+    def poses_at(self, rgb: np.ndarray, boxes: np.ndarray, scores: np.ndarray) -> Poses: ...
+
+
+class Follower(Protocol):
+    """Follows one nose through consecutive frames, in whichever direction they come."""
+
+    def start(self, rgb: np.ndarray, box: np.ndarray) -> None: ...
+
+    def follow(self, rgb: np.ndarray) -> np.ndarray | None:
+        """The nose's box in the next frame, or None if it is not there."""
+
+
+class DetectorFollower:
+    """The default tracker, kept to one nose. Once that is lost, the nearest newcomer is it."""
+
+    def __init__(self, model: Model) -> None:
+        self._model = model
+
+    def start(self, rgb: np.ndarray, box: np.ndarray) -> None:
+        self._tracks = Tracks(self._model.detector, self._model.min_face)
+        self._box, self._time = np.asarray(box, float), 0.0
+        self._tracks.begin(rgb, self._time, self._box[None], np.ones(1))
+        self._id = 0
+        self._bystanders: set[int] = set()
+
+    def follow(self, rgb: np.ndarray) -> np.ndarray | None:
+        self._time += 1 / USUAL_RATE
+        noses = self._tracks.update(rgb, self._time)
+        boxes = dict(zip(noses.ids.tolist(), noses.boxes, strict=True))
+        if self._id not in boxes:
+            newcomers = boxes.keys() - self._bystanders
+            if not newcomers:
+                return None
+            tip = box_centres(self._box)
+            self._id = min(newcomers, key=lambda i: np.hypot(*(box_centres(boxes[i]) - tip)))
+        self._box = boxes.pop(self._id)
+        self._bystanders.update(boxes)
+        return self._box
+
+
+class Start(NamedTuple):
+    """A frame from which to track, and its noses, the best shown first."""
+
+    frame: Frame
+    poses: Poses
+
+
+def find_start(
+    video: Video, model: Model, start: str = "best", pose_score: PoseScore = FAVOUR_FRONTAL
+) -> Start | None:
+    """The frame with the best face, or the first with any; None if there is no nose at all."""
+    if start not in ("best", "first"):
+        raise InputError(f"start is {start!r}; choose best or first")
+    best, highest = None, -1.0
+    with suppress(BrokenVideoError):  # the pass that tracks forwards reports it
+        for frame, poses in _frames_with_noses(video, model):
+            quality = face_quality(frame.rgb, poses, pose_score)
+            if quality.max() > highest:
+                best, highest = Start(frame, poses[np.argsort(-quality)]), quality.max()
+            if start == "first":
+                break
+    return best
+
+
+def follow_video(
+    path: str | Path,
+    model: Model,
+    make_follower: Callable[[], Follower] | None = None,
+    start: str = "best",
+    pose_score: PoseScore = FAVOUR_FRONTAL,
+) -> tuple[int | None, np.ndarray]:
+    """The start frame's index, and a box for every frame: NaN where the nose was not found.
+
+    Each direction gets a new follower, by default a `DetectorFollower`. With start="first" the
+    nose is followed only forwards. The index is None if no frame has a nose.
+    """
+    video = Video(path)
+    found = find_start(video, model, start, pose_score)
+    missing = np.full(4, np.nan)
+    if found is None:
+        return None, np.array([missing for _ in video])
+    index, box = found.frame.index, found.poses.boxes[0]
+
+    def run(frames: Iterable[Frame]) -> np.ndarray:
+        follower = make_follower() if make_follower else DetectorFollower(model)
+        follower.start(found.frame.rgb, box.copy())
+        boxes = (follower.follow(frame.rgb) for frame in frames)
+        return np.fromiter((missing if b is None else b for b in boxes), np.dtype((float, 4)))
+
+    if start == "best" and index:
+        before = run(islice(video.backwards(index), 1, None))[::-1]
+    else:
+        before = np.tile(missing, (index, 1))
+    return index, np.vstack([before, box, run(video.forwards(index + 1))])
+
+
+def _frames_with_noses(video: Video, model: Model) -> Iterator[tuple[Frame, Poses]]:
+    tracks = Tracks(model.detector, model.min_face)
+    for frame in video:
+        noses = tracks.update(frame.rgb, frame.time)
+        if len(noses.ids):
+            yield frame, model.poses_at(frame.rgb, noses.boxes, noses.scores)

@@ -1,0 +1,186 @@
+"""Keeping each nose's id from frame to frame, with few searches of the whole frame."""
+
+import copy
+import itertools
+import math
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from nosepose.geometry.boxes import NOSE_BOX_SIDE
+from nosepose.inference.detector import Detector
+from nosepose.tracking.cuts import ShotWatcher
+
+SEARCH_EVERY = 0.5
+"""Seconds between searches for newcomers, while every known nose is in view."""
+SEARCH_EAGERLY_EVERY = 0.1
+"""The same while nobody is in view, or a nose was lost in the last `_JUST_LOST` seconds."""
+REMEMBER_HIDDEN, REMEMBER_LEFT = 5.0, 1.0
+"""Seconds for which an id waits for a nose lost inside the frame, and at its edge."""
+_JUST_LOST = 1.0
+_KEEP = 0.6  # of the detector's threshold: a nose that was just there needs less proof
+_SUDDEN_DROP = 0.6  # of a nose's recent score: under the threshold, such a fall means a cover
+_PROOF = 0.3  # of the way from the threshold to 1: a new nose's margins must add up to this
+_FADING = 0.7  # of the proof carries over to the next frame
+_SAME_NOSE = 0.35  # face sizes between two tips
+_REACH, _SPEED, _FURTHEST = 1.0, 2.0, 2.5  # face sizes, and those a second, for a hidden nose
+_GROWTH = 1.8  # the most by which a hidden nose's size may change
+
+
+class Noses(NamedTuple):
+    ids: np.ndarray
+    boxes: np.ndarray
+    scores: np.ndarray
+
+
+@dataclass(eq=False)
+class _Track:
+    box: list[float]
+    score: float
+    seen: float
+    """When it was last in view."""
+    usual_score: float
+    proof: float
+    id: int | None = None
+    """None until there is proof enough."""
+    visible: bool = True
+
+    def see(self, box: list[float], score: float, time: float) -> None:
+        self.box, self.score, self.seen, self.visible = box, score, time, True
+        self.usual_score += 0.2 * (score - self.usual_score)
+
+
+class Tracks:
+    """Each known nose is looked for in a close-up of every frame, so none is ever assumed.
+
+    Time may run backwards, as long as it keeps to one direction.
+    """
+
+    def __init__(self, detector: Detector, min_face: float) -> None:
+        self._detector, self._min_face = detector, min_face
+        self._threshold = detector.rule.threshold
+        self._tracks: list[_Track] = []
+        self._ids = itertools.count()
+        self._shots = ShotWatcher()
+        self._searched = math.inf
+
+    def begin(self, rgb: np.ndarray, time: float, boxes: np.ndarray, scores: np.ndarray) -> Noses:
+        """Take these noses on trust, in place of a first `update`."""
+        self._shots.see(rgb)
+        self._tracks = [
+            _Track(box, score, time, score, 0, next(self._ids))
+            for box, score in zip(boxes.tolist(), scores.tolist(), strict=True)
+        ]
+        return self._in_view()
+
+    def branch(self) -> "Tracks":
+        """A copy to run the other way in time. The two never give a newcomer the same id."""
+        other = copy.copy(self)
+        other._tracks, other._shots = copy.deepcopy((self._tracks, self._shots))
+        return other
+
+    def update(self, rgb: np.ndarray, time: float) -> Noses:
+        """The noses in view, in the order of their ids."""
+        self._shots.see(rgb)
+        self._tracks = [t for t in self._tracks if self._remembered(t, time, rgb.shape)]
+        lost = self._follow(rgb, time)
+        if lost or self._shots.jolt or self._search_is_due(time):
+            self._search(rgb, time)
+        for track in self._tracks:
+            if track.id is None and track.visible:
+                track.proof = _FADING * track.proof + track.score - self._threshold
+                if track.proof >= _PROOF * (1 - self._threshold):
+                    self._name(track, time)
+        return self._in_view()
+
+    def _remembered(self, track: _Track, time: float, shape: tuple[int, ...]) -> bool:
+        if self._shots.cut or track.visible:
+            return not self._shots.cut
+        x1, y1, x2, y2 = track.box
+        at_edge = min(x1, y1, shape[1] - x2, shape[0] - y2) < (x2 - x1) / 2
+        patience = REMEMBER_LEFT if at_edge else REMEMBER_HIDDEN
+        return track.id is not None and abs(time - track.seen) <= patience
+
+    def _follow(self, rgb: np.ndarray, time: float) -> bool:
+        """Look where each nose was last. Returns whether one has just been lost."""
+        if not self._tracks:
+            return False
+        found = self._detector.follow(rgb, np.array([track.box for track in self._tracks]))
+        looks = zip(self._tracks, found.boxes.tolist(), found.scores.tolist(), strict=True)
+        taken: list[list[float]] = []
+        lost = False
+        # If two tracks land on one nose, it belongs to the one that had the shorter way.
+        for track, box, score in sorted(looks, key=lambda look: _claim(look[0], look[1])):
+            if score >= self._needed(track) and not _among(box, taken):
+                track.see(box, score, time)
+                taken.append(box)
+            else:
+                lost |= track.visible and track.id is not None
+                track.visible = False
+        return lost
+
+    def _needed(self, track: _Track) -> float:
+        if not track.visible or track.id is None or self._shots.jolt:
+            return self._threshold
+        return min(max(_KEEP * self._threshold, _SUDDEN_DROP * track.usual_score), self._threshold)
+
+    def _search_is_due(self, time: float) -> bool:
+        named = [track for track in self._tracks if track.id is not None]
+        eager = not any(track.visible for track in named) or any(
+            not track.visible and abs(time - track.seen) < _JUST_LOST for track in named
+        )
+        return abs(time - self._searched) > 0.99 * (SEARCH_EAGERLY_EVERY if eager else SEARCH_EVERY)
+
+    def _search(self, rgb: np.ndarray, time: float) -> None:
+        self._searched = time
+        found = self._detector(rgb, self._min_face)
+        taken = [track.box for track in self._tracks if track.visible]
+        self._tracks += [
+            _Track(box, score, time, score, 0)
+            for box, score in zip(found.boxes.tolist(), found.scores.tolist(), strict=True)
+            if not _among(box, taken)
+        ]
+
+    def _name(self, track: _Track, time: float) -> None:
+        """Give a proven nose the id of the nearest lost one that it could be, or a new id."""
+        rivals = [t for t in self._tracks if t.id is None and t.visible]
+        for lost in sorted(self._tracks, key=lambda other: _apart(other.box, track.box)):
+            if lost.visible or lost.id is None:
+                continue
+            reach = min(_REACH + _SPEED * abs(time - lost.seen), _FURTHEST)
+            growth = _face(track.box) / _face(lost.box)
+            if (
+                _apart(lost.box, track.box) <= reach
+                and 1 / _GROWTH < growth < _GROWTH
+                and track is min(rivals, key=lambda rival: _apart(lost.box, rival.box))
+            ):
+                track.id, lost.id = lost.id, None
+                return
+        track.id = next(self._ids)
+
+    def _in_view(self) -> Noses:
+        shown = sorted(
+            (t.id, t.box, t.score) for t in self._tracks if t.visible and t.id is not None
+        )
+        ids, boxes, scores = zip(*shown, strict=True) if shown else ((), (), ())
+        return Noses(np.array(ids, int), np.array(boxes).reshape(-1, 4), np.array(scores, float))
+
+
+# Plain floats: with a few boxes a frame, NumPy's overhead would rival the networks' time.
+def _face(box: list[float]) -> float:
+    return math.sqrt((box[2] - box[0]) * (box[3] - box[1])) / NOSE_BOX_SIDE
+
+
+def _apart(a: list[float], b: list[float]) -> float:
+    """The distance between two tips, in face sizes."""
+    twice = math.hypot(a[0] + a[2] - b[0] - b[2], a[1] + a[3] - b[1] - b[3])
+    return twice / (_face(a) + _face(b))
+
+
+def _among(box: list[float], others: list[list[float]]) -> bool:
+    return any(_apart(box, other) < _SAME_NOSE for other in others)
+
+
+def _claim(track: _Track, box: list[float]) -> tuple[bool, bool, float]:
+    return track.id is None, not track.visible, _apart(track.box, box)
