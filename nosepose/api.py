@@ -1,5 +1,6 @@
-"""NosePose: photos in, head poses out."""
+"""NosePose: photos and videos in, head poses out."""
 
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
@@ -7,11 +8,17 @@ from numpy.typing import ArrayLike
 
 from nosepose.errors import InputError
 from nosepose.geometry.boxes import outside_image
+from nosepose.geometry.camera import Camera
 from nosepose.inference.detector import Detector
 from nosepose.inference.pose_model import PoseModel
-from nosepose.inference.poses import Poses
+from nosepose.inference.poses import Poses, require_rotations
 from nosepose.inference.runtime import WEIGHTS, OnnxNetwork
 from nosepose.media.photos import Photo, as_rgb
+from nosepose.media.streams import Stream, stream_frames
+from nosepose.media.video import USUAL_RATE, Video
+from nosepose.tracking.quality import FAVOUR_FRONTAL, BestFrame, PoseScore, best_frames
+from nosepose.tracking.tracker import Neutral, TrackedFrame, Tracker
+from nosepose.tracking.two_way import track_two_way
 
 SMALLEST_FACE = 24
 
@@ -26,6 +33,9 @@ class NosePose:
         device: "cpu", or "cuda" with onnxruntime-gpu installed.
         min_face: The smallest face to search for, in pixels from brow to chin. Twice the size
             is about four times as fast on a large photo.
+        fov: The camera's field of view, in degrees across the image's longer side. With it,
+            angles are relative to the camera's axis instead of the line of sight to each face.
+            Without it, positions assume 60.
     """
 
     def __init__(
@@ -36,12 +46,15 @@ class NosePose:
         threads: int = 1,
         device: str = "cpu",
         min_face: float = SMALLEST_FACE,
+        fov: float | None = None,
     ) -> None:
         if not isinstance(threads, int) or threads < 1:
             raise InputError(f"threads is {threads!r}; give a whole number from 1 up")
         if not SMALLEST_FACE <= min_face <= 4096:
             raise InputError(f"min_face is {min_face!r}; give {SMALLEST_FACE} to 4096 pixels")
-        self.min_face = min_face
+        if fov is not None and not 1 <= fov <= 170:
+            raise InputError(f"fov is {fov!r}; give 1 to 170 degrees, across the longer side")
+        self.min_face, self.fov = min_face, fov
 
         def load(path: str | Path, kind: str) -> OnnxNetwork:
             network = OnnxNetwork(Path(path), threads, device)
@@ -50,6 +63,9 @@ class NosePose:
 
         pose_network = load(pose or WEIGHTS / "pose.onnx", "pose model")
         self.pose_model = PoseModel(pose_network, pose_network.description)
+        self.axes = tuple(pose_network.description.axes)
+        if fov:
+            require_rotations(self.axes, "fov")
         finder = load(detector or WEIGHTS / "detector.onnx", "detector")
         self.detector = Detector(finder, finder.description)
 
@@ -65,9 +81,54 @@ class NosePose:
         return self.poses_at(rgb, given, np.full(len(given), np.nan))
 
     def poses_at(self, rgb: np.ndarray, boxes: np.ndarray, scores: np.ndarray) -> Poses:
-        angles, rotations, uncertainty = self.pose_model(rgb, boxes)
-        axes = tuple(self.pose_model.description.axes)
-        return Poses(boxes, scores, angles, uncertainty, rotations, axes)
+        camera = Camera(rgb.shape[1], rgb.shape[0], self.fov)
+        return Poses.of(boxes, scores, self.pose_model(rgb, boxes), self.axes, camera)
+
+    def tracker(
+        self, *, smooth: bool = True, tracking: bool = True, neutral: Neutral = None
+    ) -> Tracker:
+        """For your own loop: `poses = tracker.update(rgb, seconds)`. Options are as for `track`."""
+        return Tracker(self, smooth=smooth, tracking=tracking, neutral=neutral)
+
+    def track(
+        self,
+        video: str | Path | Video | Stream,
+        *,
+        two_way: bool = False,
+        smooth: bool = True,
+        tracking: bool = True,
+        neutral: Neutral = None,
+        fps: float = USUAL_RATE,
+        pose_score: PoseScore = FAVOUR_FRONTAL,
+    ) -> Iterator[TrackedFrame]:
+        """Every frame, with or without a nose. A damaged file raises after its last good one.
+
+        Args:
+            video: A file, or any iterable of images or of (image, seconds) pairs.
+            two_way: Start at a file's best frame, track both ways, and smooth without lag.
+            smooth: False gives each frame's raw pose and box.
+            tracking: False treats each frame as a photo: no steady ids, and no smoothing.
+            neutral: The pose that counts as zero: a yaw, pitch and roll, a 3×3 rotation, or
+                "first" for that of the largest nose in the first frame that has one.
+            fps: The rate of images that come without times.
+            pose_score: Which poses make a good start for `two_way`.
+        """
+        tracker = self.tracker(smooth=smooth, tracking=tracking, neutral=neutral)
+        if isinstance(video, str | Path):
+            video = Video(video)
+        if not two_way:
+            return tracker.run(video if isinstance(video, Video) else stream_frames(video, fps))
+        if not isinstance(video, Video):
+            raise InputError("two-way tracking reads a video twice, so it needs a file")
+        if not tracking:
+            raise InputError("two-way tracking cannot be had with tracking turned off")
+        return track_two_way(video, tracker, pose_score)
+
+    def best_frames(
+        self, video: str | Path | Stream, pose_score: PoseScore = FAVOUR_FRONTAL
+    ) -> dict[int, BestFrame]:
+        """For each id that `track` gives, the frame that shows that face best."""
+        return best_frames(self.track(video), pose_score)
 
 
 def _checked_boxes(boxes: ArrayLike, shape: tuple[int, ...]) -> np.ndarray:

@@ -1,48 +1,80 @@
-"""Running the model over many photos, past any that cannot be read."""
+"""Running the model over many photos and videos, past any that cannot be read."""
 
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from itertools import groupby
 from pathlib import Path
 
 import cv2
-import numpy as np
 import typer
 from PIL import Image
 
 from nosepose.api import NosePose
+from nosepose.cli.clips import clip_rows
 from nosepose.cli.inputs import Source
+from nosepose.cli.presentation import PLAIN, Presentation, Row
 from nosepose.errors import InputError
 from nosepose.files import replacing
-from nosepose.geometry.rotations import AXES
-from nosepose.inference.poses import Poses
-from nosepose.media.drawing import draw
 from nosepose.media.photos import read_photo
+from nosepose.media.video import BrokenVideoError, Video
 from nosepose.media.workers import in_threads
+from nosepose.tracking.tracker import TrackedFrame
 
 
 class Batch:
-    def __init__(self, model: NosePose, sources: Sequence[Source], threads: int | None) -> None:
+    def __init__(
+        self,
+        model: NosePose,
+        sources: Sequence[Source],
+        threads: int | None,
+        presentation: Presentation = PLAIN,
+    ) -> None:
         self.model, self.sources, self.threads = model, sources, threads
+        self.presentation = presentation
         self.failures = 0
+        self.broken = 0
+        """Videos that were read only in part."""
 
-    def __iter__(self) -> Iterator[tuple[Path, Poses]]:
-        cv2.setNumThreads(1)  # the cores are already shared out by photo
-        results = in_threads(self._predict, self.sources, "Finding poses", self.threads)
-        for result, source in zip(results, self.sources, strict=True):
-            if isinstance(result, InputError):
-                self.failures += 1
-                print(f"Error: {result}", file=sys.stderr)
+    def __iter__(self) -> Iterator[tuple[Path, list[Row]]]:
+        """Each photo with a row for each of its noses, if all the sources are photos."""
+        yield from self._photos(self.sources)
+        self._require_a_result()
+
+    def rows(self, track: Callable[[Video], Iterator[TrackedFrame]]) -> Iterator[Row]:
+        """The result table, in the order of the sources."""
+        for is_video, sources in groupby(self.sources, lambda source: source.is_video):
+            if is_video:
+                for source in sources:
+                    yield from self._video(source, track)
             else:
-                yield source.path, result
-        if self.failures == len(self.sources):  # so that an empty table replaces no earlier one
-            raise typer.Exit(1)
+                for path, rows in self._photos(list(sources)):
+                    yield from ({"source": str(path)} | row for row in rows or [{}])
+        self._require_a_result()
 
     def finish(self) -> None:
         if self.failures:
             print(f"{self.failures} of {len(self.sources)} files were not read", file=sys.stderr)
+        if self.failures or self.broken:
             raise typer.Exit(1)
 
-    def _predict(self, source: Source) -> Poses | InputError:
+    def _require_a_result(self) -> None:
+        if self.failures == len(self.sources):  # so that an empty table replaces no earlier one
+            raise typer.Exit(1)
+
+    def _fail(self, error: InputError) -> None:
+        self.failures += 1
+        print(f"Error: {error}", file=sys.stderr)
+
+    def _photos(self, sources: Sequence[Source]) -> Iterator[tuple[Path, list[Row]]]:
+        cv2.setNumThreads(1)  # the cores are already shared out by photo
+        results = in_threads(self._predict, sources, "Finding poses", self.threads)
+        for result, source in zip(results, sources, strict=True):
+            if isinstance(result, InputError):
+                self._fail(result)
+            else:
+                yield source.path, result
+
+    def _predict(self, source: Source) -> list[Row] | InputError:
         try:
             rgb = read_photo(source.path)
         except InputError as error:
@@ -50,16 +82,18 @@ class Batch:
         poses = self.model(rgb)
         if source.drawing:
             with replacing(source.drawing) as scratch:
-                Image.fromarray(drawn(rgb, poses)).save(scratch, quality=92)
-        return poses
+                Image.fromarray(self.presentation.drawn(rgb, poses)).save(scratch, quality=92)
+        return self.presentation.rows(rgb, poses)
 
-
-def drawn(rgb: np.ndarray, poses: Poses) -> np.ndarray:
-    """Boxes and axes; for a model without a full rotation, its angles in words."""
-    if poses.has_rotations:
-        return draw(rgb, poses.boxes, poses.rotations)
-    captions = [
-        " ".join(f"{axis} {a:.0f}" for axis, a in zip(AXES, angles, strict=True) if np.isfinite(a))
-        for angles in poses.angles
-    ]
-    return draw(rgb, poses.boxes, None, captions)
+    def _video(
+        self, source: Source, track: Callable[[Video], Iterator[TrackedFrame]]
+    ) -> Iterator[Row]:
+        cv2.setNumThreads(1)  # the crops are too small to share out
+        try:
+            video = Video(source.path)
+            yield from clip_rows(source, video, track(video), self.presentation)
+        except BrokenVideoError as error:
+            self.broken += 1
+            print(f"Error: {error}. The frames up to there are kept", file=sys.stderr)
+        except InputError as error:
+            self._fail(error)

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from nosepose.errors import InputError
 from nosepose.media.photos import find_photos
+from nosepose.media.video import find_videos, is_video
 
 _DRAWN_AS_THEY_ARE = {".jpg", ".jpeg", ".png"}
 
@@ -13,42 +14,57 @@ _DRAWN_AS_THEY_ARE = {".jpg", ".jpeg", ".png"}
 @dataclass(frozen=True)
 class Source:
     path: Path
-    drawing: Path | None
+    drawing: Path | None = None
+    plot: Path | None = None
+    """A video's angles over time."""
+
+    @property
+    def is_video(self) -> bool:
+        return is_video(self.path)
 
 
-def gather(arguments: Sequence[Path], draw: Path | None) -> list[Source]:
+def gather(arguments: Sequence[Path], draw: Path | None, videos: bool = False) -> list[Source]:
     """Each file once, in order. No drawing lands on an input or on another drawing."""
     names: dict[Path, tuple[Path, Path]] = {}
     for argument in arguments:
         if argument.is_dir():
-            files = _files_in(argument, draw)
+            files = _files_in(argument, draw, videos)
             found = [(path, path.relative_to(argument)) for path in files]
         else:
             found = [(argument, Path(argument.name))]
         for path, name in found:
             names.setdefault(path.resolve(), (path, name))
     if draw is None:
-        return [Source(path, None) for path, _ in names.values()]
+        return [Source(path) for path, _ in names.values()]
     taken: set[str] = set()
-    sources = [Source(path, _unique(draw / name, taken)) for path, name in names.values()]
+    sources = [_with_drawings(path, draw / name, taken) for path, name in names.values()]
     for source in sources:
-        if source.drawing and source.drawing.resolve() in names:
-            raise InputError(f"--draw {draw} would replace {source.drawing}; name another folder")
+        for written in source.drawing, source.plot:
+            if written and written.resolve() in names:
+                raise InputError(f"--draw {draw} would replace {written}; name another folder")
     return sources
 
 
-def _files_in(folder: Path, draw: Path | None) -> list[Path]:
-    files = find_photos(folder)
+def _files_in(folder: Path, draw: Path | None, videos: bool) -> list[Path]:
+    files = sorted(find_photos(folder) + (find_videos(folder) if videos else []))
     if draw and folder.resolve() in draw.resolve().parents:  # leave out an earlier run's drawings
         files = [path for path in files if draw.resolve() not in path.resolve().parents]
     if not files:
-        raise InputError(f"{folder}: no photos in this folder or below it")
+        raise InputError(f"{folder}: no photos{' or videos' * videos} in this folder or below it")
     return files
 
 
+def _with_drawings(path: Path, copy: Path, taken: set[str]) -> Source:
+    kept, otherwise = ({".mp4"}, ".mp4") if is_video(path) else (_DRAWN_AS_THEY_ARE, ".jpg")
+    if copy.suffix.lower() not in kept:
+        copy = copy.with_name(copy.name + otherwise)
+    drawing = _unique(copy, taken)
+    if not is_video(path):
+        return Source(path, drawing)
+    return Source(path, drawing, _unique(drawing.with_suffix(".angles.png"), taken))
+
+
 def _unique(path: Path, taken: set[str]) -> Path:
-    if path.suffix.lower() not in _DRAWN_AS_THEY_ARE:
-        path = path.with_name(f"{path.name}.jpg")
     candidate, number = path, 1
     while str(candidate).casefold() in taken:  # some file systems ignore case
         number += 1

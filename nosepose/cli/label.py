@@ -11,7 +11,6 @@ from nosepose.api import SMALLEST_FACE, NosePose
 from nosepose.cli import options
 from nosepose.cli.batch import Batch
 from nosepose.cli.inputs import gather
-from nosepose.cli.results import nose_rows
 from nosepose.errors import InputError
 from nosepose.files import writing_text
 from nosepose.geometry.rotations import AXES
@@ -38,11 +37,11 @@ def label(
     counts = []
 
     def rows() -> Iterator[dict[str, Any]]:
-        for path, poses in batch:
-            counts.append(len(poses))
+        for path, noses in batch:
+            counts.append(len(noses))
             whole = path.parent.resolve() / path.name
             image = Path(os.path.relpath(whole, table.parent.resolve())).as_posix()
-            yield from ({"image": image, "labels": MODEL_LABELLED} | r for r in nose_rows(poses))
+            yield from ({"image": image, "labels": MODEL_LABELLED} | row for row in noses)
 
     with writing_text(table) as stream:
         write_csv(stream, COLUMNS, rows())

@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from nosepose.cli import export, label, predict, research
+from nosepose.cli import camera, export, label, predict, research
 from nosepose.errors import InputError
 
 app = typer.Typer(
@@ -14,6 +14,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 app.command()(predict.predict)
+app.command()(camera.camera)
 app.command()(label.label)
 app.command()(export.export)
 # Hydra reads these commands' arguments itself, --help included.

@@ -1,5 +1,6 @@
 """`nosepose predict`."""
 
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -9,17 +10,31 @@ from nosepose.api import SMALLEST_FACE, NosePose
 from nosepose.cli import options
 from nosepose.cli.batch import Batch
 from nosepose.cli.inputs import gather
-from nosepose.cli.results import check_destination, photo_rows, write_results
+from nosepose.cli.presentation import Presentation
+from nosepose.cli.results import check_destination, write_results
+from nosepose.errors import InputError
+from nosepose.inference.poses import require_rotations
 
 
 def predict(
-    inputs: Annotated[list[Path], typer.Argument(help="Photos, and folders of them.")],
-    out: Annotated[
-        Path | None, typer.Option(help="A .csv or .json file; standard output by default.")
-    ] = None,
+    inputs: Annotated[list[Path], typer.Argument(help="Photos, videos, and folders of them.")],
+    out: options.OutOption = None,
     draw: Annotated[
-        Path | None, typer.Option(help="A folder for copies with boxes and axes drawn.")
+        Path | None,
+        typer.Option(
+            help="A folder for copies with boxes and axes drawn, and a plot of each video's angles."
+        ),
     ] = None,
+    landmarks: options.LandmarksOption = False,
+    positions: options.PositionsOption = False,
+    quality: options.QualityOption = False,
+    fov: options.FovOption = None,
+    two_way: Annotated[
+        bool, typer.Option("--two-way", help="Track from a video's best frame; smooth without lag.")
+    ] = False,
+    smooth: options.SmoothOption = True,
+    tracking: options.TrackingOption = True,
+    neutral: options.NeutralOption = None,
     pose: options.PoseOption = None,
     detector: options.DetectorOption = None,
     min_face: options.MinFaceOption = SMALLEST_FACE,
@@ -29,10 +44,21 @@ def predict(
     """Find each nose and its head's pose.
 
     Angles are in degrees. Yaw > 0: the nose points to image left. Pitch > 0: up. Roll > 0:
-    clockwise. The exit status is 1 if some file could not be read.
+    clockwise. The exit status is 1 if some file could not be read to its end.
     """
     check_destination(out, inputs)
-    sources = gather(inputs, draw)
-    batch = Batch(NosePose(pose, detector, device=device, min_face=min_face), sources, threads)
-    write_results((row for path, poses in batch for row in photo_rows(path, poses)), out)
+    sources = gather(inputs, draw, videos=True)
+    if two_way and not tracking:
+        raise InputError("--two-way is a way of tracking; leave out it or --no-tracking")
+    if neutral and not all(source.is_video for source in sources):
+        raise InputError("--neutral is for videos; give the photos in another run")
+    model = NosePose(pose, detector, device=device, min_face=min_face, fov=fov)
+    if landmarks:
+        require_rotations(model.axes, "landmarks")
+    zero = options.neutral_pose(neutral)
+    model.tracker(neutral=zero)  # refuses a bad neutral pose once, not for each video
+    track = partial(model.track, two_way=two_way, smooth=smooth, tracking=tracking, neutral=zero)
+    presentation = Presentation(positions, quality, landmarks, tracking)
+    batch = Batch(model, sources, threads, presentation)
+    write_results(batch.rows(track), out, presentation.columns)
     batch.finish()

@@ -3,9 +3,12 @@
 from dataclasses import dataclass, fields, replace
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from nosepose.errors import InputError
-from nosepose.geometry.rotations import AXES
+from nosepose.geometry.camera import Camera
+from nosepose.geometry.rotations import AXES, angles_to_rotations, rotations_to_angles
+from nosepose.inference.pose_model import Estimates
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,8 +23,31 @@ class Poses:
     """N×3 yaw, pitch and roll in degrees."""
     uncertainty: np.ndarray
     """N: degrees within which the true rotation lies nine times in ten."""
+    ids: np.ndarray
+    """N: in a tracked video, steady from frame to frame; otherwise 0, 1, 2 and so on."""
     _rotations: np.ndarray
+    _apparent_rotations: np.ndarray
     _axes: tuple[str, ...]
+    _camera: Camera
+
+    @classmethod
+    def of(
+        cls,
+        boxes: np.ndarray,
+        scores: np.ndarray,
+        estimates: Estimates,
+        axes: tuple[str, ...],
+        camera: Camera,
+        ids: np.ndarray | None = None,
+    ) -> "Poses":
+        """From a pose model's estimates, which are relative to the line of sight."""
+        angles, apparent, uncertainty = estimates
+        rotations = apparent
+        if camera.fov:
+            rotations = camera.lines_of_sight(boxes) @ apparent
+            angles = rotations_to_angles(rotations)
+        ids = np.arange(len(boxes)) if ids is None else ids
+        return cls(boxes, scores, angles, uncertainty, ids, rotations, apparent, axes, camera)
 
     @property
     def has_rotations(self) -> bool:
@@ -31,12 +57,14 @@ class Poses:
     @property
     def rotations(self) -> np.ndarray:
         """N×3×3, from head axes to image axes (x right, y down, z away)."""
-        if not self.has_rotations:
-            raise InputError(
-                f"this pose model predicts only {' and '.join(self._axes)}, so there is no full "
-                "rotation; use `angles`, or a model trained with model.target=rotation on all three"
-            )
+        require_rotations(self._axes)
         return self._rotations
+
+    @property
+    def apparent_rotations(self) -> np.ndarray:
+        """N×3×3 as the heads look in the image, whatever the `fov` or neutral pose: for drawing."""
+        require_rotations(self._axes)
+        return self._apparent_rotations
 
     @property
     def quaternions(self) -> np.ndarray:
@@ -50,6 +78,22 @@ class Poses:
         """N×3 unit vectors along which the noses point; (0, 0, -1) is at the camera."""
         return -self.rotations[:, :, 2]
 
+    @property
+    def positions(self) -> np.ndarray:
+        """N×3 nose tips in mm from the camera (x right, y down, z away), for an average head."""
+        return self._camera.positions(self.boxes)
+
+    def landmarks(self) -> np.ndarray:
+        """N×68×3: the mean face, fitted to each nose, in image pixels with z away."""
+        from nosepose.alignment.fitting import landmarks
+
+        return landmarks(self.boxes, self.apparent_rotations)
+
+    def relative_to(self, neutral: ArrayLike) -> "Poses":
+        """The same heads, turned from `neutral`: a yaw, pitch and roll, or a 3×3 rotation."""
+        rotations = as_rotation(neutral).T @ self.rotations
+        return replace(self, angles=rotations_to_angles(rotations), _rotations=rotations)
+
     def __len__(self) -> int:
         return len(self.boxes)
 
@@ -62,3 +106,26 @@ class Poses:
 
     def __repr__(self) -> str:
         return f"Poses({len(self)} noses, angles={self.angles.round(1).tolist()})"
+
+
+def require_rotations(axes: tuple[str, ...], purpose: str = "") -> None:
+    if len(axes) < len(AXES):
+        raise InputError(
+            f"this pose model predicts only {' and '.join(axes)}, so there is no full "
+            f"rotation{purpose and f' for {purpose}'}; use `angles`, or a model trained with "
+            "model.target=rotation on all three"
+        )
+
+
+def as_rotation(neutral: ArrayLike) -> np.ndarray:
+    try:
+        pose = np.array(neutral, float)
+    except (TypeError, ValueError):
+        pose = np.empty(0)
+    if pose.shape == (3,) and np.isfinite(pose).all():
+        return angles_to_rotations(pose)
+    if pose.shape == (3, 3) and np.abs(pose @ pose.T - np.eye(3)).max() < 0.01 < np.linalg.det(
+        pose
+    ):
+        return pose
+    raise InputError(f"neutral is {neutral!r}; give a yaw, pitch and roll, or a 3×3 rotation")

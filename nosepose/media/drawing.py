@@ -1,4 +1,4 @@
-"""Drawing nose boxes and head axes."""
+"""Drawing nose boxes, head axes and landmarks."""
 
 from collections.abc import Sequence
 
@@ -7,16 +7,20 @@ import numpy as np
 
 from nosepose.geometry.boxes import box_centres, box_sides
 
-_BOX = (255, 214, 0)
+_BOX, _LANDMARK = (255, 214, 0), (120, 255, 255)
 # Colour and head axis: towards the person's left, down, and out of the nose.
 _AXES = (((235, 50, 50), (1, 0, 0)), ((40, 200, 70), (0, 1, 0)), ((50, 130, 255), (0, 0, -1.4)))
 _SHIFT = 4  # OpenCV takes subpixel points as integers with this many fraction bits
 
 
 def draw(
-    rgb: np.ndarray, boxes: np.ndarray, rotations: np.ndarray | None, captions: Sequence[str] = ()
+    rgb: np.ndarray,
+    boxes: np.ndarray,
+    rotations: np.ndarray | None,
+    captions: Sequence[str] = (),
+    landmarks: np.ndarray | None = None,
 ) -> np.ndarray:
-    """A copy of the image with each box, its caption, and its head's axes if there are any."""
+    """A copy of the image with each box, and its caption, axes and landmarks if there are any."""
     canvas = rgb.copy()
     for index, (box, tip, side) in enumerate(
         zip(boxes, box_centres(boxes), box_sides(boxes), strict=True)
@@ -24,6 +28,10 @@ def draw(
         width = max(1, round(side / 24))
         thin = max(1, width // 2)
         cv2.rectangle(canvas, _point(box[:2]), _point(box[2:]), _BOX, thin, cv2.LINE_AA, _SHIFT)
+        if landmarks is not None:
+            radius = round(max(0.7, side / 50) * 2**_SHIFT)
+            for point in landmarks[index, :, :2]:
+                cv2.circle(canvas, _point(point), radius, _LANDMARK, -1, cv2.LINE_AA, _SHIFT)
         if rotations is not None:
             for colour, axis in _AXES:
                 end = tip + 1.2 * side * (rotations[index] @ axis)[:2]

@@ -1,6 +1,6 @@
 """The thesis's tracker: one nose, followed both ways from the frame that shows it best."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
@@ -10,20 +10,11 @@ import numpy as np
 
 from nosepose.errors import InputError
 from nosepose.geometry.boxes import box_centres
-from nosepose.inference.detector import Detector
 from nosepose.inference.poses import Poses
 from nosepose.media.video import USUAL_RATE, BrokenVideoError, Frame, Video
 from nosepose.tracking.quality import FAVOUR_FRONTAL, PoseScore, face_quality
+from nosepose.tracking.tracker import Model, Tracker
 from nosepose.tracking.tracks import Tracks
-
-
-class Model(Protocol):
-    """What tracking needs of a `NosePose`."""
-
-    detector: Detector
-    min_face: float
-
-    def poses_at(self, rgb: np.ndarray, boxes: np.ndarray, scores: np.ndarray) -> Poses: ...
 
 
 class Follower(Protocol):
@@ -78,10 +69,13 @@ def find_start(
         raise InputError(f"start is {start!r}; choose best or first")
     best, highest = None, -1.0
     with suppress(BrokenVideoError):  # the pass that tracks forwards reports it
-        for frame, poses in _frames_with_noses(video, model):
-            quality = face_quality(frame.rgb, poses, pose_score)
+        for index, time, poses, rgb in Tracker(model, smooth=False).run(video):
+            if not len(poses):
+                continue
+            quality = face_quality(rgb, poses, pose_score)
             if quality.max() > highest:
-                best, highest = Start(frame, poses[np.argsort(-quality)]), quality.max()
+                best = Start(Frame(index, time, rgb), poses[np.argsort(-quality)])
+                highest = quality.max()
             if start == "first":
                 break
     return best
@@ -117,11 +111,3 @@ def follow_video(
     else:
         before = np.tile(missing, (index, 1))
     return index, np.vstack([before, box, run(video.forwards(index + 1))])
-
-
-def _frames_with_noses(video: Video, model: Model) -> Iterator[tuple[Frame, Poses]]:
-    tracks = Tracks(model.detector, model.min_face)
-    for frame in video:
-        noses = tracks.update(frame.rgb, frame.time)
-        if len(noses.ids):
-            yield frame, model.poses_at(frame.rgb, noses.boxes, noses.scores)

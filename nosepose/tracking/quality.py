@@ -1,13 +1,15 @@
 """How well a frame shows a face: Abaza et al.'s five measures, times a score for the pose."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 
 from nosepose.geometry.boxes import NOSE_BOX_SIDE, box_centres, box_sides, squares
 from nosepose.inference.poses import Poses
+from nosepose.tracking.tracker import TrackedFrame
 
 MEASURES = ("contrast", "brightness", "focus", "sharpness", "illumination")
 _SIDE = 64
@@ -33,6 +35,26 @@ class YawScore:
 
 
 FAVOUR_FRONTAL = YawScore()
+
+
+class BestFrame(NamedTuple):
+    index: int  # type: ignore[assignment]
+    time: float
+    quality: float
+    poses: Poses
+    """That one nose."""
+
+
+def best_frames(frames: Iterable[TrackedFrame], pose_score: PoseScore) -> dict[int, BestFrame]:
+    best: dict[int, BestFrame] = {}
+    for frame in frames:
+        qualities = face_quality(frame.rgb, frame.poses, pose_score).tolist()
+        for row, (nose, quality) in enumerate(
+            zip(frame.poses.ids.tolist(), qualities, strict=True)
+        ):
+            if nose not in best or quality > best[nose].quality:
+                best[nose] = BestFrame(frame.index, frame.time, quality, frame.poses[row])
+    return best
 
 
 def face_quality(

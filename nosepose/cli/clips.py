@@ -1,0 +1,53 @@
+"""One video's rows, with its drawn copy and its plot."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import ExitStack
+
+from nosepose.cli.inputs import Source
+from nosepose.cli.presentation import Presentation, Row
+from nosepose.media.angle_plot import AnglePlot
+from nosepose.media.recording import recording
+from nosepose.media.video import BrokenVideoError, Video
+from nosepose.tracking.tracker import TrackedFrame
+
+
+def clip_rows(
+    source: Source, video: Video, frames: Iterator[TrackedFrame], presentation: Presentation
+) -> Iterator[Row]:
+    """If the file breaks off, the drawing and the plot are finished before the error is raised."""
+    plot, broken = AnglePlot(), None
+    with ExitStack() as stack:
+        write = source.drawing and stack.enter_context(recording(source.drawing, video.rate))
+        try:
+            for frame in _with_progress(frames, video):
+                if write:
+                    write(presentation.drawn(frame.rgb, frame.poses, ids=True), frame.time)
+                    plot.add(frame.index, frame.time, frame.poses.ids, frame.poses.angles)
+                yield from presentation.frame_rows(str(source.path), frame)
+        except BrokenVideoError as error:
+            broken = error
+    if source.plot:
+        plot.save(source.plot, _printable(source.path.name), presentation.steady_ids)
+    if broken:
+        raise broken
+
+
+def _with_progress(frames: Iterator[TrackedFrame], video: Video) -> Iterator[TrackedFrame]:
+    if not sys.stderr.isatty():
+        yield from frames
+        return
+    from rich.console import Console  # slow to import, and a script has no use for it
+    from rich.progress import Progress
+
+    # On a terminal, the table's rows are printed above the bar.
+    console = Console(stderr=True)
+    with Progress(console=console, transient=True, redirect_stdout=sys.stdout.isatty()) as progress:
+        task = progress.add_task("Tracking", total=video.duration or None)
+        for frame in frames:
+            progress.update(task, completed=frame.time)
+            yield frame
+
+
+def _printable(name: str) -> str:
+    return name.encode(errors="replace").decode()

@@ -1,0 +1,49 @@
+"""Sending a head pose to opentrack's "UDP over network" input."""
+
+import math
+import socket
+import struct
+from contextlib import suppress
+from urllib.parse import urlsplit
+
+import numpy as np
+
+from nosepose.errors import InputError
+
+HOST, PORT = "127.0.0.1", 4242
+_PIVOT = np.array([0, 0, 110])  # mm from the tip, in head axes, so that a turn is not also a move
+
+
+def datagram(rotation: np.ndarray, apparent: np.ndarray, tip: np.ndarray) -> bytes:
+    """Six doubles: x, y, z in cm, then yaw, pitch and roll in degrees.
+
+    Axes and signs are those of opentrack's own webcam tracker: x to image right, y up, z away.
+    Its angles have our signs but another order: the head turns, then nods, then rolls.
+    """
+    x, y, z = (tip + apparent @ _PIVOT) / 10
+    yaw = math.atan2(rotation[0, 2], rotation[2, 2])
+    pitch = math.atan2(rotation[1, 2], math.hypot(rotation[0, 2], rotation[2, 2]))
+    roll = math.atan2(rotation[1, 0], rotation[1, 1])
+    return struct.pack("<6d", x, -y, z, *np.degrees([yaw, pitch, roll]))
+
+
+class Sender:
+    def __init__(self, address: str = HOST) -> None:
+        """`address` is HOST, HOST:PORT or PORT."""
+        try:
+            parts = urlsplit(f"//:{address}" if address.isdecimal() else f"//{address}")
+            if parts.port == 0 or parts.path:
+                raise ValueError("not an address")
+            family, kind, _, _, self._address = socket.getaddrinfo(
+                parts.hostname or HOST, parts.port or PORT, type=socket.SOCK_DGRAM
+            )[0]
+        except (ValueError, OSError) as error:
+            raise InputError(f"cannot send to {address!r}; give HOST:PORT ({error})") from None
+        self._socket = socket.socket(family, kind)
+
+    def send(self, message: bytes) -> None:
+        with suppress(ConnectionError):  # opentrack may be started later
+            self._socket.sendto(message, self._address)
+
+    def close(self) -> None:
+        self._socket.close()

@@ -1,0 +1,40 @@
+"""Writing frames as an H.264 video that keeps their times."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from fractions import Fraction
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from nosepose.files import replacing
+
+_TICKS = 90_000  # a second
+
+
+@contextmanager
+def recording(path: Path, rate: float) -> Iterator[Callable[[np.ndarray, float], None]]:
+    """Yield `write(rgb, seconds)`. Later frames are scaled to the size of the first."""
+    import av  # slow to import; photos do without
+
+    with replacing(path) as scratch, av.open(str(scratch.absolute()), "w") as container:
+        options = {"preset": "veryfast", "crf": "20"}
+        stream = container.add_stream("libx264", Fraction(rate).limit_denominator(1001), options)
+        assert isinstance(stream, av.VideoStream)
+        stream.time_base = stream.codec_context.time_base = Fraction(1, _TICKS)
+        last = -1
+
+        def write(rgb: np.ndarray, time: float) -> None:
+            nonlocal last
+            below, beside = rgb.shape[0] % 2, rgb.shape[1] % 2  # players need even sides
+            even = cv2.copyMakeBorder(rgb, 0, below, 0, beside, cv2.BORDER_REPLICATE)
+            if last < 0:
+                stream.height, stream.width = even.shape[:2]
+            picture = av.VideoFrame.from_ndarray(even, "rgb24")  # type: ignore[arg-type]
+            picture.pts = last = max(round(time * _TICKS), last + 1)
+            picture.time_base = Fraction(1, _TICKS)
+            container.mux(stream.encode(picture))
+
+        yield write
+        container.mux(stream.encode())

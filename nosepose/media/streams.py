@@ -1,0 +1,56 @@
+"""Frames that come as they happen: from the caller, or from a camera."""
+
+import itertools
+import math
+import time
+from collections.abc import Iterable, Iterator
+
+import cv2
+
+from nosepose.errors import InputError
+from nosepose.media.photos import Photo, as_rgb
+from nosepose.media.video import Frame
+
+Stream = Iterable[Photo | tuple[Photo, float] | Frame]
+"""Images, or pairs of an image and its time in seconds."""
+
+
+def stream_frames(stream: Stream, fps: float) -> Iterator[Frame]:
+    if not 0 < fps < math.inf:
+        raise InputError(f"fps is {fps!r}; give the number of frames a second")
+    if not isinstance(stream, Iterable):
+        raise InputError(f"expected a video file or frames, got {type(stream).__name__}")
+    for index, item in enumerate(stream):
+        if isinstance(item, Frame):
+            yield item
+        elif isinstance(item, tuple) and len(item) == 2:
+            yield Frame(index, item[1], as_rgb(item[0]))
+        else:
+            yield Frame(index, index / fps, as_rgb(item))
+
+
+def camera_frames(number: int) -> Iterator[Frame]:
+    """Through OpenCV, which numbers the cameras alike on every system."""
+    capture = cv2.VideoCapture(number)
+    try:
+        if not capture.isOpened():
+            raise InputError(
+                f"camera {number}: cannot open it; check that it is plugged in, that no other "
+                "program is using it, and that this one has permission"
+            )
+        started = time.perf_counter()
+        for index in itertools.count():
+            read, bgr = capture.read()
+            if not read:
+                raise InputError(f"camera {number}: stopped giving pictures after {index} frames")
+            yield Frame(index, time.perf_counter() - started, cv2.cvtColor(bgr, cv2.COLOR_BGR2RGB))
+    finally:
+        capture.release()
+
+
+def in_real_time(frames: Iterable[Frame]) -> Iterator[Frame]:
+    """Each frame no sooner than its time, so that a file can stand in for a camera."""
+    started = time.perf_counter()
+    for frame in frames:
+        time.sleep(max(started + frame.time - time.perf_counter(), 0))
+        yield frame
