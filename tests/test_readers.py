@@ -2,7 +2,6 @@ import os
 import re
 import shutil
 from collections import Counter
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -12,13 +11,7 @@ from nosepose.errors import InputError
 from nosepose.geometry.boxes import box_centres, box_sides
 from nosepose.geometry.rotations import angles_to_rotations
 from tests.layouts import write_aflw2000, write_afw, write_pointing04
-
-
-def real(name):
-    root = Path(os.environ.get("NOSEPOSE_DATA", "data")) / name
-    if not root.is_dir():
-        pytest.skip(f"$NOSEPOSE_DATA has no {name}")
-    return root
+from tests.support import real
 
 
 def column(rows, field):

@@ -1,0 +1,73 @@
+"""Running the product from tests."""
+
+import csv
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import hydra
+import pytest
+from matplotlib import cbook
+
+from nosepose.training import config
+
+ROOT = Path(__file__).parents[1]
+PORTRAIT = Path(cbook.get_sample_data("grace_hopper.jpg", asfileobj=False))
+BRIEF = ("dataset.count=120", "fit.steps=6", "fit.batch_size=8")
+
+
+def real(name):
+    root = Path(os.environ.get("NOSEPOSE_DATA", "data")) / name
+    if not root.is_dir():
+        pytest.skip(f"$NOSEPOSE_DATA has no {name}")
+    return root
+
+
+def composed(name, *overrides):
+    with hydra.initialize_config_dir(str(config.CONF), version_base="1.3"):
+        settings = hydra.compose(name, list(overrides))
+        return config.expand(settings) if name == "train" else config.resolved(settings)
+
+
+def train(folder, *overrides):
+    from nosepose.training import experiment
+
+    return experiment.train(composed("train", *overrides), folder)
+
+
+def evaluate(folder, *overrides):
+    from nosepose.training import assessment
+
+    return assessment.evaluate(composed("eval", *overrides), folder)
+
+
+def python(*arguments, cwd=None):
+    command = [sys.executable, *map(str, arguments)]
+    return subprocess.run(command, cwd=cwd, capture_output=True, text=True, check=False)
+
+
+def nosepose(*arguments, cwd=None):
+    return python("-c", "from nosepose.cli.main import main; main()", *arguments, cwd=cwd)
+
+
+def rows(path):
+    with Path(path).open(encoding="utf-8", newline="") as stream:
+        return list(csv.DictReader(stream))
+
+
+def write_table(folder, count, columns=("yaw", "pitch", "roll"), seed=7):
+    """A label table of rendered heads, two photos a person."""
+    from PIL import Image
+
+    from nosepose.datasets import synthetic
+
+    folder.mkdir(parents=True, exist_ok=True)
+    lines = [",".join(["image", "x1", "y1", "x2", "y2", *columns, "group"])]
+    for index, record in enumerate(synthetic.read(count, seed)):
+        Image.fromarray(record.picture.pixels()).save(folder / f"{index}.png")
+        angles = dict(zip(("yaw", "pitch", "roll"), record.angles, strict=True))
+        cells = [f"{index}.png", *record.box, *map(angles.get, columns), f"p{index // 2}"]
+        lines.append(",".join(map(str, cells)))
+    (folder / "noses.csv").write_text("\n".join(lines))
+    return folder / "noses.csv"
