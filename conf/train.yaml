@@ -23,7 +23,8 @@ crop:              # lengths in face sizes
   ablation: false  # allow a region over 0.5, which is no longer the nose alone
 
 augment:
-  folds: 14         # the papers' mirror × turns in 5° steps: 14, 10, 6, 2 or 1 (none)
+  # The papers' mirror × turns in 5° steps: 14, 10, 6, 2 or 1 (none).
+  folds: ${oc.select:dataset.augmentation,14}
   turn: 0           # mean size of a further random turn, in degrees
   shift: 0.04       # mean shift of the box on each axis, in box sides
   zoom: 0.08        # standard deviation of the box's log size

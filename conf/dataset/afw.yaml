@@ -4,7 +4,7 @@ root: ${oc.env:NOSEPOSE_DATA,data}/afw
 download: true
 val: 20
 test: 200
-steps: 2500
+steps: 2000
 augmented_test: 14  # also score the paper's mirrored and turned test faces
 detect_at: 640      # detectors are scored on photos scaled to this longest side
 classes:

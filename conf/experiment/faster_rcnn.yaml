@@ -5,5 +5,5 @@ defaults:
   - override /model: faster_rcnn
 
 fit:
-  steps: 6000
-  check_every: 500
+  steps: 3500
+  check_every: 250

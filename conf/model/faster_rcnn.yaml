@@ -6,7 +6,7 @@ defaults:
 
 model:
   name: faster_rcnn
-  backbone: mobilenetv4_conv_small.e2400_r224_in1k  # a timm model with maps at strides 8 and 16
+  backbone: resnet18.a1_in1k  # a timm model with maps at strides 8 and 16
   pretrained: true
   second_look: null
   inside_face: false  # find faces first, then one nose inside each
@@ -15,4 +15,4 @@ augment:
   occlusion: 0.1
 fit:
   batch_size: 32
-  lr: 0.002
+  lr: 0.0015

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from nosepose.datasets.exposure import Exposure
+from nosepose.errors import InputError
 from nosepose.evaluation.report import Report, mean_and_spread
 from nosepose.inference.description import Description
 from nosepose.training.checkpoints import MODEL_FILE, load_checkpoint
@@ -84,6 +85,8 @@ class Stage:
 def train(config: Config, folder: Path) -> dict[str, float]:
     """Run or resume the job in `folder`. All its input is checked before anything is trained."""
     *earlier, (_, last) = stage_settings(config).items()
+    if last.model.name == "svm" and (earlier or last.init):
+        raise InputError("model=svm cannot be fine-tuned; pool datasets with mix=[…] instead")
     limit_threads(last.threads)
     start = None
     if last.init:

@@ -47,4 +47,7 @@ def open_model(name: str | Path) -> tuple[Checkpoint, Network]:
         network = OnnxNetwork(path)
         return Checkpoint.from_parts(network.metadata, {}, path), network
     checkpoint = load_checkpoint(path)
-    return checkpoint, network_of(checkpoint)
+    try:
+        return checkpoint, network_of(checkpoint)
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from error

@@ -39,6 +39,7 @@ class DatasetSettings(Section):
     test: NonNegativeFloat
     classes: dict[Literal["yaw", "pitch"], Annotated[list[float], Field(min_length=2)]]
     steps: PositiveInt
+    augmentation: Folds = 14
     augmented_test: Folds = 1
     detect_at: PositiveInt | None = None
     negatives: str | None = None
@@ -154,15 +155,6 @@ class TrainSettings(Section):
     augment: AugmentSettings
     fit: FitSettings
     trainer: dict[str, Any]
-    logger: LoggerSettings
-
-
-class EvalSettings(Section):
-    checkpoint: str
-    detector: str | None
-    split: Literal["val", "test"]
-    threads: PositiveInt | None
-    dataset: DatasetSettings
     logger: LoggerSettings
 
 

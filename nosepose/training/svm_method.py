@@ -11,7 +11,6 @@ from nosepose.datasets import cache
 from nosepose.datasets.exposure import Exposure
 from nosepose.datasets.labels import Labels, nearest_classes, paper_views
 from nosepose.datasets.splits import group_ids
-from nosepose.errors import InputError
 from nosepose.inference.description import Description
 from nosepose.media.tables import save_csv
 from nosepose.svm.search import fit_svm
@@ -30,8 +29,6 @@ class SvmMethod(Method):
         self, settings: TrainSettings, fold: int | None, start: Description | None, met: Exposure
     ) -> None:
         assert isinstance(settings.model, SvmSettings)
-        if start:
-            raise InputError("model=svm cannot be fine-tuned; pool datasets with mix=[…] instead")
         self.settings, self.model = settings, settings.model
         self.data = PoseRecords(settings, fold, met)
         # The search cross-validates, so the validation faces are free to train on.
