@@ -1,6 +1,6 @@
 """Time the SVM's descriptors against scikit-image's LBP plus histograms, on AFW's noses.
 
-    NOSEPOSE_DATA=data python benchmarks/descriptors.py
+    python -m benchmarks.descriptors
 
 Both sides use one thread. The exit status is 1 if a descriptor is under twice as fast.
 """

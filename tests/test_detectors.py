@@ -44,8 +44,9 @@ def test_our_detector_learns_exports_and_feeds_a_pose_model(tmp_path):
 
 
 def test_faster_rcnn_learns_noses_and_faces_and_runs_in_the_tool(tmp_path):
-    metrics = train(tmp_path, *DATA, *RCNN, "fit.steps=120", "fit.batch_size=8", "model.patch=96")
-    assert metrics["test_faces/ap"] > 10 and "test/hit_rate" in metrics
+    options = ("fit.steps=200", "fit.batch_size=8", "model.patch=96", "augment.photometric=0")
+    metrics = train(tmp_path, *DATA, *RCNN, *options, "model.backbone=resnet10t")
+    assert metrics["test_faces/ap"] > 10 and metrics["test/auc"] > 15
     export(tmp_path, tmp_path / "detector.onnx")
     model = NosePose(detector=tmp_path / "detector.onnx")
     row = next(row for row in rows(tmp_path / "predictions.csv") if row["score"])

@@ -99,4 +99,4 @@ def _draw(
 
 
 def _gather(records: Sequence[Record], names: np.ndarray) -> Splits:
-    return {name: [records[i] for i in np.flatnonzero(names == name)] for name in SPLITS}
+    return {name: [records[i] for i in np.flatnonzero(names == name).tolist()] for name in SPLITS}

@@ -33,12 +33,12 @@ class Match:
     @property
     def hit(self) -> np.ndarray:
         """For each true box."""
-        return (self.coefficients >= HIT).any(0)
+        return np.any(self.coefficients >= HIT, axis=0)
 
     @property
     def false(self) -> np.ndarray:
         """For each detection."""
-        return ~(self.coefficients >= HIT).any(1)
+        return np.all(self.coefficients < HIT, axis=1)
 
     @property
     def per_subject(self) -> np.ndarray:

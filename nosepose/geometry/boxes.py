@@ -60,9 +60,9 @@ def intersection_coefficients(a: np.ndarray, b: np.ndarray) -> np.ndarray:
 
 def contains(boxes: np.ndarray, points: np.ndarray) -> np.ndarray:
     """N×M: whether each of N boxes holds each of M points."""
-    return ((boxes[:, None, :2] <= points) & (points <= boxes[:, None, 2:])).all(-1)
+    return np.all((boxes[:, None, :2] <= points) & (points <= boxes[:, None, 2:]), axis=-1)
 
 
 def outside_image(boxes: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
     """Whether each box lies wholly outside an image of this shape."""
-    return ((boxes[..., 2:] < 0) | (boxes[..., :2] > (shape[1] - 1, shape[0] - 1))).any(-1)
+    return np.any((boxes[..., 2:] < 0) | (boxes[..., :2] > (shape[1] - 1, shape[0] - 1)), axis=-1)

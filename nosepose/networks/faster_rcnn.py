@@ -55,10 +55,8 @@ class _Features(nn.Module):
         if not {CELL, 2 * CELL} <= set(strides := levels.reduction()):
             raise InputError(f"model.backbone={name} has no maps at strides 8 and 16; try a ResNet")
         indices = [levels.out_indices[strides.index(stride)] for stride in (CELL, 2 * CELL)]
-        self.body: Any = timm_model(name, pretrained, features_only=True, out_indices=indices)
-        if hasattr(self.body, "blocks"):  # MobileNets and EfficientNets would run on to their end
-            self.body.blocks = self.body.blocks[: max(self.body._stage_out_idx)]
-        fine, coarse = self.body.feature_info.channels()
+        self.body = timm_model(name, pretrained, features_only=True, out_indices=indices)
+        fine, coarse = levels.channels(indices)
         self.fine, self.coarse = convolution(fine, _CHANNELS, 1), convolution(coarse, _CHANNELS)
 
     def forward(self, images: Tensor) -> Tensor:

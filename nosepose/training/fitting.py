@@ -4,6 +4,7 @@ import logging
 import sys
 import warnings
 from pathlib import Path
+from typing import Any
 
 import torch
 from lightning import Callback, LightningModule, Trainer
@@ -42,7 +43,7 @@ def fit(
         )
         for name, watched in [*[("best", monitor)] * keep_best, ("last", None)]
     ]
-    options = {
+    options: dict[str, Any] = {
         "max_epochs": schedule(settings.fit)[0],
         "logger": loggers,
         "callbacks": [EpochLine(), *savers],

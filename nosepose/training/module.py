@@ -27,7 +27,7 @@ class NetworkModule(LightningModule):
         settings: TrainSettings,
     ) -> None:
         super().__init__()
-        self.network = network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.network = network.to(memory_format=torch.channels_last)
         self.description, self.exposure, self.settings = description, exposure, settings
 
     def loss(self, batch: Batch) -> torch.Tensor:
@@ -44,9 +44,10 @@ class NetworkModule(LightningModule):
     def configure_optimizers(self) -> Any:
         fit = self.settings.fit
         # Muon's steps are scaled to AdamW's size, so that one learning rate suits both.
-        options = {"muon": {"adjust_lr_fn": "match_rms_adamw", "nesterov": True}}
+        muon: dict[str, Any] = {"adjust_lr_fn": "match_rms_adamw", "nesterov": True}
+        options = muon if fit.optimizer == "muon" else {}
         optimizer = create_optimizer_v2(
-            self.network, fit.optimizer, fit.lr, fit.weight_decay, **options.get(fit.optimizer, {})
+            self.network, fit.optimizer, fit.lr, fit.weight_decay, **options
         )
         epochs, length = schedule(fit)
 

@@ -120,7 +120,7 @@ class AugmentedCrops:
             matrix[:, 2] += tip * (1 - scales[i]) + shifts[i]
             crops[i] = resample(self.surroundings[index], matrix, self.rule.size, self.rule.size)
         nose_box = self.rule.nose_box()
-        for i in np.flatnonzero(rng.random(count) < augment.occlusion):
+        for i in np.flatnonzero(rng.random(count) < augment.occlusion).tolist():
             # Upside down, another nose's surroundings are only a texture of skin and hair.
             texture = self.surroundings[rng.integers(len(self.surroundings)), ::-1]
             occlude(crops[i], nose_box, texture, rng, reach=1.0, hide_nose=rng.random() < 0.06)
