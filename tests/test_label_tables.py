@@ -29,7 +29,7 @@ def test_a_row_becomes_a_record(read, tmp_path):
     (record,) = read(CLEAN)
     assert record.picture.path == tmp_path / "in/a.png"
     assert (record.box, record.angles) == ((10.5, 12, 30, 32), (-15.5, 3, 0))
-    assert (record.group, record.split) == ("Ann", "val")
+    assert (record.group, record.split) == ("ann", "val")
 
 
 def test_only_the_image_is_required(read):
@@ -43,7 +43,10 @@ def test_only_the_image_is_required(read):
         "\ufeff" + CLEAN.replace("\n", "\r\n"),
         CLEAN.replace(",", ";").replace(".5", ",5"),
         CLEAN.replace(",", "\t"),
-        CLEAN.replace(",", " , ").replace("image", "Image").replace("val", "Validation"),
+        CLEAN.replace(",", " , ")
+        .replace("image", "Image")
+        .replace("val", "Validation")
+        .replace("Ann", "ANN"),
         "My labels, 2026\n\n" + CLEAN.replace("\n", "\n,,,\n"),
         CLEAN.replace("/", "\\").replace("-15.5", "−15.5°"),
     ],

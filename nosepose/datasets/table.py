@@ -1,6 +1,7 @@
 """Label tables: the user's own datasets, and the training corpus."""
 
 import math
+import unicodedata
 from functools import cache
 from pathlib import Path
 
@@ -34,7 +35,7 @@ def read(table: str | Path, check_images: bool = True) -> list[Record]:
                 photo_at(path),
                 _box(row, BOX_COLUMNS),
                 _angles(row),
-                group=unguard(row.text("group")) or None,
+                group=_group(row),
                 split=_split(row),
                 face_box=_box(row, FACE_COLUMNS),
                 ignored=ignored.get(path, ()),
@@ -82,6 +83,11 @@ def _angles(row: Row) -> Angles:
         if abs(angle) > 180:
             raise row.error(f"{axis} is {angle:g}; give degrees from -180 to 180")
     return yaw, pitch, roll
+
+
+def _group(row: Row) -> str | None:
+    """Ann and ann are one person: taken as two, they could fall in different splits."""
+    return unicodedata.normalize("NFKC", unguard(row.text("group"))).casefold() or None
 
 
 def _split(row: Row) -> str | None:
