@@ -7,7 +7,7 @@ import numpy as np
 
 from nosepose.geometry.rotations import AXES
 from nosepose.inference.poses import Poses
-from nosepose.media.drawing import draw
+from nosepose.media.drawing import draw, tag
 from nosepose.media.tables import BOX_COLUMNS
 from nosepose.tracking.quality import face_quality
 from nosepose.tracking.tracker import TrackedFrame
@@ -64,12 +64,14 @@ class Presentation:
 
     def drawn(self, rgb: np.ndarray, poses: Poses, ids: bool = False) -> np.ndarray:
         """Boxes and axes; for a model without a full rotation, its angles in words."""
-        captions = [f"id {nose} " if ids and self.steady_ids else "" for nose in poses.ids]
-        if not poses.has_rotations:
-            captions = [c + _in_words(a) for c, a in zip(captions, poses.angles, strict=True)]
-            return draw(rgb, poses.boxes, None, captions)
-        points = poses.landmarks() if self.landmarks else None
-        return draw(rgb, poses.boxes, poses.apparent_rotations, captions, points)
+        if poses.has_rotations:
+            points = poses.landmarks() if self.landmarks else None
+            canvas = draw(rgb, poses.boxes, poses.apparent_rotations, landmarks=points)
+        else:
+            canvas = draw(rgb, poses.boxes, None, [_in_words(angles) for angles in poses.angles])
+        if ids and self.steady_ids:
+            tag(canvas, poses.boxes, poses.ids)
+        return canvas
 
 
 PLAIN = Presentation()

@@ -9,8 +9,8 @@ from nosepose.geometry.boxes import NOSE_BOX_SIDE, box_centres, box_sides
 
 USUAL_FOV = 60
 """Degrees across the longer side, as for a webcam."""
-FACE_SIZE_MM = 125
-"""An average adult's H."""
+FACE_SIZE_MM = 135
+"""H for the mean face shape with an average adult's 63 mm between the eyes."""
 
 
 @dataclass(frozen=True)

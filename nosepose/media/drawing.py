@@ -43,5 +43,18 @@ def draw(
     return canvas
 
 
+def tag(canvas: np.ndarray, boxes: np.ndarray, ids: np.ndarray) -> None:
+    """Write each id on a plate above its head, where it hides no face."""
+    for nose, (x, y), side in zip(ids, box_centres(boxes), box_sides(boxes), strict=True):
+        size = max(0.45, side / 70)
+        thickness = max(1, round(1.5 * size))
+        (width, height), _ = cv2.getTextSize(f"id {nose}", 0, size, thickness)
+        pad = height // 4
+        left, base = round(x - width / 2), max(round(y - 1.8 * side), height + pad)
+        corners = (left - pad, base - height - pad), (left + width + pad, base + pad)
+        cv2.rectangle(canvas, *corners, _BOX, cv2.FILLED)
+        cv2.putText(canvas, f"id {nose}", (left, base), 0, size, (0, 0, 0), thickness, cv2.LINE_AA)
+
+
 def _point(xy: np.ndarray) -> list[int]:
     return np.rint(xy * 2**_SHIFT).astype(int).tolist()

@@ -35,7 +35,8 @@ class DetectorFollower:
     def start(self, rgb: np.ndarray, box: np.ndarray) -> None:
         self._tracks = Tracks(self._model.detector, self._model.min_face)
         self._box, self._time = np.asarray(box, float), 0.0
-        self._tracks.begin(rgb, self._time, self._box[None], np.ones(1))
+        scores = self._model.detector.follow(rgb, self._box[None]).scores
+        self._tracks.begin(rgb, self._time, self._box[None], scores)
         self._id = 0
         self._bystanders: set[int] = set()
 

@@ -8,9 +8,9 @@ import math
 from collections.abc import Iterable
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 
-from nosepose.geometry.boxes import box_centres, box_sides, squares
 from nosepose.geometry.rotations import rotations_to_angles
 from nosepose.inference.pose_model import Estimates
 from nosepose.tracking.tracks import Noses
@@ -18,6 +18,8 @@ from nosepose.tracking.tracks import Noses
 LOOK_AROUND = 0.3
 """Seconds either side of a frame that the centred fit takes in."""
 
+_TO_TIP_AND_SIDE = np.array([[1, 0, -1], [0, 1, -1], [1, 0, 1], [0, 1, 1]]) / 2
+_TO_BOX = np.array([[1, 0, 1, 0], [0, 1, 0, 1], [-0.5, -0.5, 0.5, 0.5]])
 _PART = np.repeat([0, 1, 2], [2, 1, 9])  # tip, side, rotation
 _SAME_PART = (_PART[:, None] == _PART).astype(float)
 _CHORD = math.sqrt(2) * math.pi / 180  # between two matrices a degree apart
@@ -96,7 +98,7 @@ def _share(cutoff: float | np.ndarray, step: float) -> float | np.ndarray:
 def _rows(sighting: Sighting) -> np.ndarray:
     boxes, (angles, rotations, _) = sighting.noses.boxes, sighting.estimates
     rows = np.zeros((len(boxes), len(_PART)))
-    rows[:, :2], rows[:, 2] = box_centres(boxes), box_sides(boxes)
+    rows[:, :3] = boxes @ _TO_TIP_AND_SIDE
     if _is_partial(rotations):  # each angle as a point on a circle, at a rotation's scale
         radians = np.radians(np.nan_to_num(angles))
         rows[:, 3:9] = math.sqrt(2) * np.hstack([np.sin(radians), np.cos(radians)])
@@ -112,13 +114,17 @@ def _from_rows(sighting: Sighting, rows: np.ndarray) -> Sighting:
     if _is_partial(rotations):
         angles = np.degrees(np.arctan2(rows[:, 3:6], rows[:, 6:9])) + 0 * angles
     else:
-        left, _, right = np.linalg.svd(rows[:, 3:].reshape(-1, 3, 3))
-        # A mean of rotations that are far apart can lie nearest to a reflection.
-        left[:, :, 2] *= np.linalg.det(left @ right)[:, None]
-        rotations = left @ right
+        rotations = np.array([_nearest_rotation(row[3:].reshape(3, 3)) for row in rows])
         angles = rotations_to_angles(rotations)
-    noses = sighting.noses._replace(boxes=squares(rows[:, :2], rows[:, 2]))
+    noses = sighting.noses._replace(boxes=rows[:, :3] @ _TO_BOX)
     return Sighting(sighting.time, noses, Estimates(angles, rotations, uncertainty))
+
+
+def _nearest_rotation(matrix: np.ndarray) -> np.ndarray:
+    _, left, right = cv2.SVDecomp(matrix)
+    if cv2.determinant(matrix) < 0:  # a mean of rotations that are far apart can be a reflection
+        left[:, 2] *= -1
+    return left @ right
 
 
 def _is_partial(rotations: np.ndarray) -> bool:

@@ -11,16 +11,21 @@ import numpy as np
 from nosepose.geometry.boxes import NOSE_BOX_SIDE
 from nosepose.inference.detector import Detector
 from nosepose.tracking.cuts import ShotWatcher
+from nosepose.tracking.flow import Template
 
-SEARCH_EVERY = 0.5
+LOOK_EVERY = 0.19
+"""Seconds between the detector's close-ups of a nose whose pixels have only moved."""
+SEARCH_EVERY = 0.8
 """Seconds between searches for newcomers, while every known nose is in view."""
 SEARCH_EAGERLY_EVERY = 0.1
 """The same while nobody is in view, or a nose was lost in the last `_JUST_LOST` seconds."""
 REMEMBER_HIDDEN, REMEMBER_LEFT = 5.0, 1.0
 """Seconds for which an id waits for a nose lost inside the frame, and at its edge."""
 _JUST_LOST = 1.0
-_KEEP = 0.6  # of the detector's threshold: a nose that was just there needs less proof
-_SUDDEN_DROP = 0.6  # of a nose's recent score: under the threshold, such a fall means a cover
+_KEEP = 0.7  # of the detector's threshold: a nose that was just there needs less proof
+_UNCHANGED, _ALIKE = 0.9, 0.5  # likenesses to a nose's template
+_CORRECTION = 0.4
+_AS_CLEAR = 0.92  # of a nose's recent score
 _PROOF = 0.3  # of the way from the threshold to 1: a new nose's margins must add up to this
 _FADING = 0.7  # of the proof carries over to the next frame
 _SAME_NOSE = 0.35  # face sizes between two tips
@@ -38,21 +43,61 @@ class Noses(NamedTuple):
 class _Track:
     box: list[float]
     score: float
-    seen: float
-    """When it was last in view."""
     usual_score: float
-    proof: float
+    seen: float
+    """When the detector last saw it."""
+    template: Template
+    """How it looked then."""
+    proof: float = 0
     id: int | None = None
     """None until there is proof enough."""
     visible: bool = True
+    covered: bool = False
+    """Something has taken the nose's place, though the rest of the face may still be detected."""
+    likeness: float = 0
+    """To the template, in this frame."""
 
-    def see(self, box: list[float], score: float, time: float) -> None:
-        self.box, self.score, self.seen, self.visible = box, score, time, True
-        self.usual_score += 0.2 * (score - self.usual_score)
+    @classmethod
+    def at(cls, rgb: np.ndarray, box: list[float], score: float, time: float) -> "_Track":
+        return cls(box, score, score, time, Template(rgb, box))
+
+    @property
+    def shown(self) -> bool:
+        return self.visible and self.id is not None
+
+    def flow(self, rgb: np.ndarray) -> None:
+        box, self.likeness = self.template.find(rgb, self.box) if self.shown else (self.box, 0)
+        if self.likeness >= _UNCHANGED:
+            self.box = box
+
+    def see(
+        self, rgb: np.ndarray, box: list[float], score: float, time: float, clear: float
+    ) -> None:
+        """Take the detector's box, unless it both scores lower and looks different: a cover.
+
+        A score of `clear` or more is a nose, however it looks.
+        """
+        if self.likeness >= _UNCHANGED:
+            # The flow knows the motion better, so the detector only corrects its drift.
+            box = [old + _CORRECTION * (new - old) for old, new in zip(self.box, box, strict=True)]
+        self.covered = (
+            (self.visible or self.covered)
+            and self.likeness < _UNCHANGED
+            and score < min(_AS_CLEAR * self.usual_score, clear)
+            and self.template.likeness(rgb, box) < _ALIKE
+        )
+        self.box, self.visible = box, not self.covered
+        if self.visible:
+            self.score, self.seen, self.template = score, time, Template(rgb, box)
+            self.usual_score += 0.3 * (score - self.usual_score)
+
+    def lose(self, rgb: np.ndarray) -> None:
+        self.covered |= self.shown and self.template.likeness(rgb, self.box) < _ALIKE
+        self.visible = False
 
 
 class Tracks:
-    """Each known nose is looked for in a close-up of every frame, so none is ever assumed.
+    """Each known nose is found anew in every frame, by its pixels or else by the detector.
 
     Time may run backwards, as long as it keeps to one direction.
     """
@@ -69,9 +114,11 @@ class Tracks:
         """Take these noses on trust, in place of a first `update`."""
         self._shots.see(rgb)
         self._tracks = [
-            _Track(box, score, time, score, 0, next(self._ids))
+            _Track.at(rgb, box, score, time)
             for box, score in zip(boxes.tolist(), scores.tolist(), strict=True)
         ]
+        for track in self._tracks:
+            track.id = next(self._ids)
         return self._in_view()
 
     def branch(self) -> "Tracks":
@@ -104,26 +151,29 @@ class Tracks:
 
     def _follow(self, rgb: np.ndarray, time: float) -> bool:
         """Look where each nose was last. Returns whether one has just been lost."""
-        if not self._tracks:
+        due, taken = [], []
+        for track in self._tracks:
+            track.flow(rgb)
+            fresh = track.likeness >= _UNCHANGED and abs(time - track.seen) < LOOK_EVERY
+            if fresh and not self._shots.jolt:
+                taken.append(track.box)
+            else:
+                due.append(track)
+        if not due:
             return False
-        found = self._detector.follow(rgb, np.array([track.box for track in self._tracks]))
-        looks = zip(self._tracks, found.boxes.tolist(), found.scores.tolist(), strict=True)
-        taken: list[list[float]] = []
+        found = self._detector.follow(rgb, np.array([track.box for track in due]))
+        looks = zip(due, found.boxes.tolist(), found.scores.tolist(), strict=True)
         lost = False
         # If two tracks land on one nose, it belongs to the one that had the shorter way.
         for track, box, score in sorted(looks, key=lambda look: _claim(look[0], look[1])):
-            if score >= self._needed(track) and not _among(box, taken):
-                track.see(box, score, time)
+            was_shown = track.shown
+            if score >= self._threshold * (_KEEP if was_shown else 1) and not _among(box, taken):
+                track.see(rgb, box, score, time, clear=(1 + self._threshold) / 2)
                 taken.append(box)
             else:
-                lost |= track.visible and track.id is not None
-                track.visible = False
+                track.lose(rgb)
+            lost |= was_shown and not track.visible
         return lost
-
-    def _needed(self, track: _Track) -> float:
-        if not track.visible or track.id is None or self._shots.jolt:
-            return self._threshold
-        return min(max(_KEEP * self._threshold, _SUDDEN_DROP * track.usual_score), self._threshold)
 
     def _search_is_due(self, time: float) -> bool:
         named = [track for track in self._tracks if track.id is not None]
@@ -135,9 +185,9 @@ class Tracks:
     def _search(self, rgb: np.ndarray, time: float) -> None:
         self._searched = time
         found = self._detector(rgb, self._min_face)
-        taken = [track.box for track in self._tracks if track.visible]
+        taken = [track.box for track in self._tracks if track.visible or track.covered]
         self._tracks += [
-            _Track(box, score, time, score, 0)
+            _Track.at(rgb, box, score, time)
             for box, score in zip(found.boxes.tolist(), found.scores.tolist(), strict=True)
             if not _among(box, taken)
         ]
@@ -160,9 +210,7 @@ class Tracks:
         track.id = next(self._ids)
 
     def _in_view(self) -> Noses:
-        shown = sorted(
-            (t.id, t.box, t.score) for t in self._tracks if t.visible and t.id is not None
-        )
+        shown = sorted((t.id, t.box, t.score) for t in self._tracks if t.shown)
         ids, boxes, scores = zip(*shown, strict=True) if shown else ((), (), ())
         return Noses(np.array(ids, int), np.array(boxes).reshape(-1, 4), np.array(scores, float))
 
