@@ -3,7 +3,4 @@ defaults:
   - _self_
   - dataset: ???
   - logger: local
-
-checkpoint: ???  # a run, a checkpoint, an ONNX file, shipped or shipped_detector
-split: test      # or val
-detector: null   # also score a pose model on this detector's boxes
+  - task: model  # or the thesis's applications: tracking, alignment

@@ -1,4 +1,4 @@
-"""Mean face shapes: building one from 3D landmarks, and its file.
+"""Mean face shapes: the shipped one, and building one from 3D landmarks.
 
 A mean shape is 66×3 or 68×3, in head axes (those of the image when the head faces the camera),
 with the nose tip at the origin and a face size (H) of 1.
@@ -16,13 +16,14 @@ NOSE_TIP = 30
 NOSE_BASE = [31, 35]
 OUTER_EYE_CORNERS = [36, 45]
 POINT_COUNTS = (66, 68)
+SHIPPED_FACES = 300
 _INNER_MOUTH_CORNERS = [60, 64]
 """What the 66-point scheme lacks. They come after every point named above."""
 
 
 @cache
 def shipped_shape() -> np.ndarray:
-    """From the first 300 usable faces of AFLW2000-3D (Zhu et al. 2016)."""
+    """From the first `SHIPPED_FACES` usable faces of AFLW2000-3D (Zhu et al. 2016)."""
     shape = np.loadtxt(Path(__file__).with_name("mean_shape.csv"), delimiter=",", skiprows=4)
     shape.setflags(write=False)
     return shape

@@ -1,27 +1,37 @@
-"""An evaluation job: a saved model scored on a dataset."""
+"""An evaluation job: a saved model scored on a dataset, or in one of the thesis's applications."""
 
+from collections.abc import Callable
 from pathlib import Path
 
+from nosepose.evaluation.report import Report
 from nosepose.inference.detector import Detector
+from nosepose.training.alignment_task import prepare_alignment
 from nosepose.training.config import Config, claim_folder
+from nosepose.training.eval_settings import (
+    AlignmentSettings,
+    EvalSettings,
+    TaskSettings,
+    TrackingSettings,
+)
 from nosepose.training.logs import job_log
 from nosepose.training.restoring import open_model
 from nosepose.training.scoring import Examination
-from nosepose.training.settings import EvalSettings, validate
+from nosepose.training.settings import validate
 from nosepose.training.sources import read_records
+from nosepose.training.task_models import open_as
 from nosepose.training.threads import limit_threads
+from nosepose.training.tracking_task import prepare_tracking
+
+Scoring = Callable[[Path], Report]
+"""The work that is left once a task's input has been checked. It is given the run's folder."""
 
 
-def evaluate(config: Config, folder: Path) -> dict[str, float]:
-    settings = validate(EvalSettings, config)
-    limit_threads(settings.threads)
+def _prepare_model(settings: EvalSettings) -> Scoring:
     checkpoint, network = open_model(settings.checkpoint)
     exposure, detector = checkpoint.exposure, None
     if settings.detector:
         checkpoint.description.require("pose model", settings.checkpoint)
-        name = "shipped_detector" if settings.detector == "shipped" else settings.detector
-        finder, finder_network = open_model(name)
-        finder.description.require("detector", name)
+        finder, finder_network = open_as("detector", settings.detector)
         detector = Detector(finder_network, finder.description)
         exposure = exposure.with_learning_of(finder.exposure)
     examination = Examination(
@@ -32,8 +42,23 @@ def evaluate(config: Config, folder: Path) -> dict[str, float]:
         ("val", "test") if settings.split == "test" else ("val",),
     )
     examination.require(settings.split)
+    return lambda _: examination.score(checkpoint.description, network, detector)
+
+
+_TASKS: dict[str, tuple[type[TaskSettings], Callable[..., Scoring]]] = {
+    "model": (EvalSettings, _prepare_model),
+    "alignment": (AlignmentSettings, prepare_alignment),
+    "tracking": (TrackingSettings, prepare_tracking),
+}
+
+
+def evaluate(config: Config, folder: Path) -> dict[str, float]:
+    kind, prepare = _TASKS[config["task"]]
+    settings = validate(kind, config)
+    limit_threads(settings.threads)
+    score = prepare(settings)
     claim_folder(folder, config)
     with job_log(settings.logger, folder, config) as job:
-        report = examination.score(checkpoint.description, network, detector)
+        report = score(folder)
         job.publish(report, folder)
     return report.metrics
