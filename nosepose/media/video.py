@@ -148,9 +148,10 @@ class Video:
 
         reached, started, cut_short = 0.0, False, False
         try:
-            # The header's length covers the sound too, so every stream's packets count.
+            # The header's length covers the sound too, so every stream's packets count. Some
+            # formats measure it from time 0, even if they start later.
             for packet in container.demux():
-                reached = max(reached, _end(packet) - self._origin)
+                reached = max(reached, _end(packet) - min(self._origin, 0))
                 if not packet.size:
                     continue
                 cut_short = packet.is_corrupt

@@ -24,8 +24,8 @@ _PART = np.repeat([0, 1, 2], [2, 1, 9])  # tip, side, rotation
 _SAME_PART = (_PART[:, None] == _PART).astype(float)
 _CHORD = math.sqrt(2) * math.pi / 180  # between two matrices a degree apart
 # One Euro's cutoff is _AT_REST Hz, plus _PER_SPEED for each box side, or degree, a second.
-_AT_REST = np.array([1.5, 0.5, 0.8])[_PART]
-_PER_SPEED = np.array([4, 2, 0.06 / _CHORD])[_PART]
+_AT_REST = np.array([3, 1, 3])[_PART]
+_PER_SPEED = np.array([10, 4, 0.05 / _CHORD])[_PART]
 _SPEED_CUTOFF = 1.0
 
 
@@ -38,25 +38,31 @@ class Sighting(NamedTuple):
 
 
 class OneEuro:
-    """Casiez et al.'s filter for each id: firm while a head is still, quick once it moves."""
+    """Casiez et al.'s filter for each id: firm while a head is still, quick once it moves.
+
+    Its low-pass is applied twice at a higher cutoff, which leaves less jitter for the same lag.
+    """
 
     def __init__(self) -> None:
         self._time = 0.0
-        self._states: dict[int, tuple[np.ndarray, np.ndarray]] = {}
+        self._states: dict[int, tuple[np.ndarray, np.ndarray, np.ndarray]] = {}
 
     def __call__(self, sighting: Sighting) -> Sighting:
         step, self._time = sighting.time - self._time, sighting.time
         earlier, self._states = self._states, {}  # a nose that was away starts afresh
         rows = _rows(sighting)
         for nose, row in zip(sighting.noses.ids.tolist(), rows, strict=True):
-            last, velocity = earlier.get(nose, (None, np.zeros(len(row))))
-            if last is not None:
-                change = row - last
-                velocity = velocity + _share(_SPEED_CUTOFF, step) * (change / step - velocity)
-                speed = np.sqrt(_SAME_PART @ velocity**2)
-                speed[:3] /= last[2]
-                row[:] = last + _share(_AT_REST + _PER_SPEED * speed, step) * change
-            self._states[nose] = row, velocity
+            if nose not in earlier:
+                self._states[nose] = row.copy(), row.copy(), np.zeros(len(row))
+                continue
+            once, twice, velocity = self._states[nose] = earlier[nose]
+            velocity += _share(_SPEED_CUTOFF, step) * ((row - twice) / step - velocity)
+            speed = np.sqrt(_SAME_PART @ velocity**2)
+            speed[:3] /= twice[2]
+            share = _share(_AT_REST + _PER_SPEED * speed, step)
+            once += share * (row - once)
+            twice += share * (once - twice)
+            row[:] = twice
         return _from_rows(sighting, rows)
 
 

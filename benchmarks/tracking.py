@@ -1,0 +1,244 @@
+"""Measure the default tracker against its targets, side by side with MediaPipe Face Mesh.
+
+    python -m venv venv-mediapipe && venv-mediapipe/bin/pip install mediapipe==0.10.14
+    NOSEPOSE_DATA=data python -m benchmarks.tracking --mediapipe venv-mediapipe/bin/python
+
+It needs Linux, and in $NOSEPOSE_DATA/videos: david and faceocc2 (.mp4 and .csv), and no_face.mp4.
+Times are CPU time on one core, the two systems taking turns. The exit status is 1 if a target is
+missed.
+"""
+
+import csv
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any, NamedTuple
+
+import cv2
+import numpy as np
+import typer
+from rich.console import Console
+from rich.table import Table
+
+from benchmarks import tracking_clips as clips
+from nosepose import NosePose, Poses
+from nosepose.geometry.boxes import intersection_coefficients
+from nosepose.geometry.rotations import rotations_to_angles, wrap_degrees
+from nosepose.media.tables import BOX_COLUMNS
+from nosepose.media.video import Video
+
+MOST_ID_CHANGES = {"david": 0, "faceocc2": 2}
+MODES: dict[str, dict[str, Any]] = {"live": {}, "two-way": {"two_way": True}}
+LOOKS = (1, 2, 3)  # of rendered heads; the filter was tuned on others
+TURN_SPEEDS = (30, 100)
+ROUNDS = 3
+MEMORY_SLACK = 10  # MB
+PEAK_MEMORY = """
+import atexit, re
+from nosepose.cli.main import main
+atexit.register(lambda: print(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1]))
+main()
+"""
+
+
+class Result(NamedTuple):
+    test: str
+    measured: str
+    target: str = ""
+    met: bool | None = None
+
+
+@dataclass(frozen=True)
+class Labels:
+    """For each frame of a clip; boxes are NaN where there is no label."""
+
+    noses: np.ndarray
+
+    hidden: np.ndarray
+
+    @classmethod
+    def read(cls, path: Path, count: int) -> "Labels":
+        labels = cls(np.full((count, 4), np.nan), np.zeros(count, bool))
+        with path.open(newline="") as stream:
+            for row in csv.DictReader(stream):
+                frame = int(row["frame"])
+                labels.noses[frame] = [float(row[c] or "nan") for c in BOX_COLUMNS]
+                labels.hidden[frame] = row.get("nose_hidden") == "1"
+        return labels
+
+
+def run(model: NosePose, path: Path, **options: Any) -> list[Poses]:
+    """Each frame's top-scoring nose, or none."""
+    return [f.poses[np.argsort(-f.poses.scores)[:1]] for f in model.track(path, **options)]
+
+
+def stacked(poses: Iterable[Poses], name: str, width: int = 3) -> np.ndarray:
+    rows = [getattr(p, name)[0] if len(p) else np.full(width, np.nan) for p in poses]
+    return np.array([np.ravel(row) for row in rows])
+
+
+def mean_difference(a: np.ndarray, b: np.ndarray) -> float:
+    return float(np.nanmean(np.abs(wrap_degrees(a - b))))
+
+
+def jitters(*angles: np.ndarray) -> list[float]:
+    """Each series' mean absolute second difference, over the frames where all of them have one."""
+    bends = np.abs([np.diff(wrap_degrees(np.diff(a, axis=0)), axis=0) for a in angles])
+    return bends[:, np.isfinite(bends).all((0, 2))].mean((1, 2)).tolist()
+
+
+def labelled_clip(model: NosePose, path: Path) -> Iterator[Result]:
+    alone = run(model, path, tracking=False)
+    labels = Labels.read(path.with_suffix(".csv"), len(alone))
+    scored = np.flatnonzero(np.isfinite(labels.noses[:, 0]) & ~labels.hidden)
+
+    def hit_share(poses: list[Poses]) -> float:
+        overlaps = (intersection_coefficients(labels.noses[[i]], poses[i].boxes) for i in scored)
+        return float(np.mean([overlap.max(initial=0) >= 0.5 for overlap in overlaps]))
+
+    yield Result(f"{path.stem}, per frame: hits in {len(scored)}", f"{hit_share(alone):.1%}")
+    for mode, options in MODES.items():
+        name, poses = f"{path.stem}, {mode}", run(model, path, **options)
+        hits = hit_share(poses)
+        yield Result(f"{name}: hits", f"{hits:.1%}", "≥ 90%", hits >= 0.9)
+        gap = mean_difference(stacked(poses, "angles"), stacked(alone, "angles"))
+        yield Result(f"{name}: from per-frame poses", f"{gap:.2f}°", "≤ 2°", gap <= 2)
+        # Each clip shows one person, so a stray track that outscores theirs counts as a change.
+        changes = np.count_nonzero(np.diff([p.ids[0] for p in poses if len(p)]))
+        most = MOST_ID_CHANGES[path.stem]
+        yield Result(f"{name}: id changes", str(changes), f"≤ {most}", bool(changes <= most))
+        if labels.hidden.any():
+            yield hidden_noses(name, poses, labels)
+
+
+def hidden_noses(name: str, poses: list[Poses], labels: Labels) -> Result:
+    uncertainty = stacked(poses, "uncertainty", 1)[:, 0]
+    known = uncertainty[np.isfinite(uncertainty)]
+    doubted = uncertainty >= (2 * np.median(known) if len(known) else np.inf)
+    absent = np.array([not len(p) for p in poses])
+    none, flagged, count = (int(a[labels.hidden].sum()) for a in (absent, doubted, labels.hidden))
+    measured = f"{none} no pose, {flagged} uncertain"
+    return Result(f"{name}: nose hidden", measured, f"all {count}", none + flagged == count)
+
+
+def empty_clip(model: NosePose, path: Path) -> Iterator[Result]:
+    for mode, options in MODES.items():
+        rows = sum(len(frame.poses) for frame in model.track(path, **options))
+        yield Result(f"{path.stem}, {mode}: noses", str(rows), "0", rows == 0)
+
+
+def rendered_clips(model: NosePose, folder: Path) -> Iterator[Result]:
+    truth = clips.glances()
+    paths = [clips.write_rendered(folder / f"glances{look}.mp4", truth, look) for look in LOOKS]
+    angles = {
+        mode: np.array([stacked(run(model, path, **options), "angles") for path in paths])
+        for mode, options in ({"per frame": {"tracking": False}} | MODES).items()
+    }
+    everywhere = np.isfinite(list(angles.values())).all((0, 3))
+    errors = {
+        mode: mean_difference(a[everywhere], np.broadcast_to(truth, a.shape)[everywhere])
+        for mode, a in angles.items()
+    }
+    limit = errors.pop("per frame")
+    for mode, error in errors.items():
+        test = f"rendered, {mode}: error on {everywhere.mean():.0%} of frames"
+        yield Result(test, f"{error:.2f}°", f"≤ {limit:.2f}° (per frame)", error <= limit)
+
+
+def lags(model: NosePose, folder: Path) -> Iterator[Result]:
+    """How far the yaw trails the per-frame yaw, by regressing the gap on the true speed."""
+    for speed in TURN_SPEEDS:
+        truth = clips.turn(speed)
+        steps = np.gradient(truth[:, 0])
+        delays: dict[str, list[float]] = {mode: [] for mode in MODES}
+        for look in LOOKS:
+            path = clips.write_rendered(folder / "turn.mp4", truth, look)
+            alone = stacked(run(model, path, tracking=False), "angles")[:, 0]
+            for mode, options in MODES.items():
+                gap = alone - stacked(run(model, path, **options), "angles")[:, 0]
+                known = np.isfinite(gap)
+                delays[mode].append(np.polyfit(steps[known], gap[known], 1)[0])
+        live, two_way = (float(np.mean(delays[mode])) for mode in MODES)
+        yield Result(f"turn at {speed}°/s, live: lag", f"{live:z.2f} frames", "< 2", abs(live) < 2)
+        yield Result(f"turn at {speed}°/s, two-way: lag", f"{two_way:z.2f} frames")
+
+
+def beside_mediapipe(model: NosePose, path: Path, python: Path, folder: Path) -> Iterator[Result]:
+    frames = list(Video(path))
+    given, taken = folder / "frames.npy", folder / "mediapipe.npz"
+    np.save(given, [frame.rgb for frame in frames])
+    seconds = []
+    for _ in range(ROUNDS):
+        script = Path(__file__).with_name("tracking_mediapipe.py")
+        done = subprocess.run([python, script, given, taken], capture_output=True, text=True)
+        if done.returncode:
+            sys.exit(f"MediaPipe failed:\n{done.stderr}")
+        theirs = dict(np.load(taken))
+        tracker, started = model.tracker(), time.process_time()
+        for frame in frames:
+            tracker.update(frame.rgb, frame.time)
+        seconds.append((time.process_time() - started, theirs["seconds"]))
+    ours_ms, theirs_ms = 1000 * np.median(seconds, 0) / len(frames)
+    ratio = float(np.median([peer / own for own, peer in seconds]))
+    name = f"{path.stem} ({frames[0].rgb.shape[1]} px)"
+    measured = f"{ours_ms:.2f} vs {theirs_ms:.2f} ms, {ratio:.1f}x"
+    yield Result(f"{name}: time a frame", measured, "≥ 3x", ratio >= 3)
+    ours = [stacked(run(model, path, **o), "angles") for o in ({"smooth": False}, *MODES.values())]
+    peer, raw, *smoothed = jitters(rotations_to_angles(theirs["rotations"]), *ours)
+    yield Result(f"{name}, raw: jitter", f"{raw:.2f}° vs {peer:.2f}°")
+    for mode, jitter in zip(MODES, smoothed, strict=True):
+        measured = f"{jitter:.2f}° vs {peer:.2f}°, {jitter / peer:.2f}"
+        yield Result(f"{name}, {mode}: jitter", measured, "≤ 0.5", jitter <= peer / 2)
+
+
+def memory(clip: Path, minutes: float, models: list[str]) -> Iterator[Result]:
+    paths = [clips.write_long(clip.with_stem(f"long{m}"), clip, 60 * m) for m in (1, minutes)]
+    for mode, flags in ("live", []), ("two-way", ["--two-way"]):
+        command = [sys.executable, "-c", PEAK_MEMORY, "predict", *flags, *models, "--out"]
+        short, long = (
+            int(subprocess.check_output([*command, path.with_suffix(".csv"), path])) / 1024
+            for path in paths
+        )
+        test = f"peak memory, {mode}: 1 and {minutes:g} minutes"
+        measured = f"{short:.0f} and {long:.0f} MB"
+        yield Result(test, measured, f"within {MEMORY_SLACK} MB", long - short < MEMORY_SLACK)
+
+
+def main(
+    mediapipe: Annotated[Path | None, typer.Option(help="A Python that has MediaPipe.")] = None,
+    minutes: Annotated[float, typer.Option(help="The memory test's length; 0 skips it.")] = 10,
+    pose: Path | None = None,
+    detector: Path | None = None,
+) -> None:
+    os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})  # MediaPipe has no thread setting
+    cv2.setNumThreads(1)
+    videos = Path(os.environ.get("NOSEPOSE_DATA", "data")) / "videos"
+    labelled = [videos / f"{name}.mp4" for name in MOST_ID_CHANGES]
+    model = NosePose(pose, detector)
+    results = [result for path in labelled for result in labelled_clip(model, path)]
+    results += empty_clip(model, videos / "no_face.mp4")
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(scratch)
+        results += [*rendered_clips(model, folder), *lags(model, folder)]
+        if mediapipe:
+            for path in labelled:
+                results += beside_mediapipe(model, path, mediapipe, folder)
+        else:
+            results.append(Result("time and jitter", "not run: give --mediapipe"))
+        if minutes:
+            models = [f"--{k}={v}" for k, v in (("pose", pose), ("detector", detector)) if v]
+            results += memory(folder / f"glances{LOOKS[0]}.mp4", minutes, models)
+    table = Table("Test", "Measured", "Target", "", box=None)
+    for *cells, met in results:
+        table.add_row(*map(str, cells), {True: "met", False: "MISSED", None: ""}[met])
+    Console(width=120).print(table)
+    sys.exit(any(result.met is False for result in results))
+
+
+if __name__ == "__main__":
+    typer.run(main)
