@@ -215,7 +215,6 @@ def main(
     pose: Path | None = None,
     detector: Path | None = None,
 ) -> None:
-    os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})  # MediaPipe has no thread setting
     cv2.setNumThreads(1)
     videos = Path(os.environ.get("NOSEPOSE_DATA", "data")) / "videos"
     labelled = [videos / f"{name}.mp4" for name in MOST_ID_CHANGES]
@@ -226,8 +225,11 @@ def main(
         folder = Path(scratch)
         results += [*rendered_clips(model, folder), *lags(model, folder)]
         if mediapipe:
+            cores = os.sched_getaffinity(0)
+            os.sched_setaffinity(0, {max(cores)})  # MediaPipe has no thread setting
             for path in labelled:
                 results += beside_mediapipe(model, path, mediapipe, folder)
+            os.sched_setaffinity(0, cores)
         else:
             results.append(Result("time and jitter", "not run: give --mediapipe"))
         if minutes:

@@ -55,6 +55,11 @@ def test_a_cover_that_the_detector_still_takes_for_a_nose_has_no_pose():
     assert ids([clear] * 5 + [covered] * 40 + [clear] * 2) == [[0]] * 5 + [[]] * 40 + [[0]] * 2
 
 
+def test_a_nose_that_was_lost_may_come_back_looking_different():
+    frames = [scene(Nose(100))] * 3 + [scene()] * 3 + [scene(Nose(100, score=0.7, look=5))]
+    assert ids(frames)[2:] == [[0], [], [], [], [0]]
+
+
 def test_someone_who_enters_after_another_left_gets_a_new_id():
     seen = ids([scene(Nose(14))] * 3 + [scene()] * 45 + [scene(Nose(14))] * 5)
     assert (seen[2], seen[3], seen[-1]) == ([0], [], [1])
@@ -88,7 +93,7 @@ def test_without_tracking_each_frame_is_a_photo():
 def test_smoothing_goes_by_the_true_times_and_can_be_turned_off():
     frames = scene(Nose(100)), scene(Nose(100, yaw=10))
     soon, late = (yaws(zip(frames, (0, step), strict=True))[1] for step in (0.01, 2))
-    assert 0 < soon < 3 and 9 < late < 10
+    assert 0 < soon < 3 and 9 < late < 11
     assert yaws(frames, smooth=False) == pytest.approx([0, 10])
 
 

@@ -89,8 +89,8 @@ def test_a_truncated_file_gives_its_frames_and_then_says_where_it_broke(tmp_path
 
 
 def test_a_clock_that_starts_late_is_no_truncation(tmp_path):
-    path = write_clip(tmp_path / "a.mkv", moving(3), [5000, 5040, 5080])
-    assert [frame.time for frame in Video(path)] == pytest.approx([0, 0.04, 0.08])
+    path = write_clip(tmp_path / "a.mkv", moving(10), range(5000, 5400, 40))
+    assert [frame.time for frame in Video(path)] == pytest.approx(np.arange(10) / 25)
 
 
 def test_sound_that_outlasts_the_picture_is_no_truncation(tmp_path):

@@ -24,9 +24,10 @@ _PART = np.repeat([0, 1, 2], [2, 1, 9])  # tip, side, rotation
 _SAME_PART = (_PART[:, None] == _PART).astype(float)
 _CHORD = math.sqrt(2) * math.pi / 180  # between two matrices a degree apart
 # One Euro's cutoff is _AT_REST Hz, plus _PER_SPEED for each box side, or degree, a second.
-_AT_REST = np.array([3, 1, 3])[_PART]
-_PER_SPEED = np.array([10, 4, 0.05 / _CHORD])[_PART]
-_SPEED_CUTOFF = 1.0
+_AT_REST = np.array([3, 1, 2.5])[_PART]
+_PER_SPEED = np.array([10, 4, 0.045 / _CHORD])[_PART]
+_SPEED_CUTOFF, _TRAIL_CUTOFF = 1.0, 0.5
+_CATCH_UP = np.array([0, 0, 0.8])[_PART]  # of the way by which the filter has been trailing
 
 
 class Sighting(NamedTuple):
@@ -41,11 +42,12 @@ class OneEuro:
     """Casiez et al.'s filter for each id: firm while a head is still, quick once it moves.
 
     Its low-pass is applied twice at a higher cutoff, which leaves less jitter for the same lag.
+    The gap between the two passes shows how far it trails a steady turn, and most is made up.
     """
 
     def __init__(self) -> None:
         self._time = 0.0
-        self._states: dict[int, tuple[np.ndarray, np.ndarray, np.ndarray]] = {}
+        self._states: dict[int, tuple[np.ndarray, ...]] = {}
 
     def __call__(self, sighting: Sighting) -> Sighting:
         step, self._time = sighting.time - self._time, sighting.time
@@ -53,16 +55,17 @@ class OneEuro:
         rows = _rows(sighting)
         for nose, row in zip(sighting.noses.ids.tolist(), rows, strict=True):
             if nose not in earlier:
-                self._states[nose] = row.copy(), row.copy(), np.zeros(len(row))
+                self._states[nose] = row.copy(), row.copy(), 0 * row, 0 * row
                 continue
-            once, twice, velocity = self._states[nose] = earlier[nose]
+            once, twice, velocity, trail = self._states[nose] = earlier[nose]
             velocity += _share(_SPEED_CUTOFF, step) * ((row - twice) / step - velocity)
             speed = np.sqrt(_SAME_PART @ velocity**2)
             speed[:3] /= twice[2]
             share = _share(_AT_REST + _PER_SPEED * speed, step)
             once += share * (row - once)
             twice += share * (once - twice)
-            row[:] = twice
+            trail += _share(_TRAIL_CUTOFF, step) * (2 * (once - twice) - trail)
+            row[:] = twice + _CATCH_UP * trail
         return _from_rows(sighting, rows)
 
 

@@ -18,10 +18,9 @@ LOOK_EVERY = 0.19
 SEARCH_EVERY = 0.8
 """Seconds between searches for newcomers, while every known nose is in view."""
 SEARCH_EAGERLY_EVERY = 0.1
-"""The same while nobody is in view, or a nose was lost in the last `_JUST_LOST` seconds."""
+"""The same while nobody is known, or just after a nose is lost."""
 REMEMBER_HIDDEN, REMEMBER_LEFT = 5.0, 1.0
 """Seconds for which an id waits for a nose lost inside the frame, and at its edge."""
-_JUST_LOST = 1.0
 _KEEP = 0.7  # of the detector's threshold: a nose that was just there needs less proof
 _UNCHANGED, _ALIKE = 0.9, 0.5  # likenesses to a nose's template
 _CORRECTION = 0.4
@@ -53,7 +52,7 @@ class _Track:
     """None until there is proof enough."""
     visible: bool = True
     covered: bool = False
-    """Something has taken the nose's place, though the rest of the face may still be detected."""
+    """Something has taken the nose's place, but the rest of the face is still detected."""
     likeness: float = 0
     """To the template, in this frame."""
 
@@ -90,10 +89,6 @@ class _Track:
         if self.visible:
             self.score, self.seen, self.template = score, time, Template(rgb, box)
             self.usual_score += 0.3 * (score - self.usual_score)
-
-    def lose(self, rgb: np.ndarray) -> None:
-        self.covered |= self.shown and self.template.likeness(rgb, self.box) < _ALIKE
-        self.visible = False
 
 
 class Tracks:
@@ -171,16 +166,20 @@ class Tracks:
                 track.see(rgb, box, score, time, clear=(1 + self._threshold) / 2)
                 taken.append(box)
             else:
-                track.lose(rgb)
+                track.visible = False
+                # Once the detector is not misled either, its next answer can be believed.
+                track.covered &= score >= self._threshold * _KEEP
             lost |= was_shown and not track.visible
         return lost
 
     def _search_is_due(self, time: float) -> bool:
         named = [track for track in self._tracks if track.id is not None]
-        eager = not any(track.visible for track in named) or any(
-            not track.visible and abs(time - track.seen) < _JUST_LOST for track in named
+        # The longer a nose stays hidden, the more its own close-ups can be left to find it.
+        waits = [abs(time - track.seen) / 2 for track in named if not track.visible]
+        wait = min(waits, default=SEARCH_EVERY if named else 0)
+        return abs(time - self._searched) > 0.99 * min(
+            max(wait, SEARCH_EAGERLY_EVERY), SEARCH_EVERY
         )
-        return abs(time - self._searched) > 0.99 * (SEARCH_EAGERLY_EVERY if eager else SEARCH_EVERY)
 
     def _search(self, rgb: np.ndarray, time: float) -> None:
         self._searched = time
