@@ -24,10 +24,14 @@ def glances(seconds: float = 8) -> np.ndarray:
 
 
 def turn(peak_speed: float) -> np.ndarray:
-    """Angles for each frame: rest, one turn of 50° that peaks at so many degrees a second, rest."""
+    """Angles for each frame: a turn of 50° that peaks at so many degrees a second, and back.
+
+    Each pose is passed in both directions, so an error that goes with the pose is not read as lag.
+    """
     length = 1.5 * 50 / peak_speed
     time = np.arange(round((length + 1) * RATE)) / RATE
-    return np.outer(50 * _eased((time - 0.5) / length) - 25, [1, 0, 0])
+    there = 50 * _eased((time - 0.5) / length) - 25
+    return np.outer([*there, *there[::-1]], [1, 0, 0])
 
 
 def write_rendered(path: Path, angles: np.ndarray, look: int) -> Path:
