@@ -8,9 +8,9 @@ model:
   backbone: compact
   dropout: 0
   mirror_average: false
-  # The corpus's teacher is off by 3.2° an axis. As isotropic Gaussian noise, nine errors in ten
-  # are then under 10°.
-  label_error: 10
+  # The corpus's teacher is off by 3.2° an axis. At the 1.6 : 1 of geodesic to per-axis error seen
+  # on validation, and as isotropic Gaussian noise, nine of its errors in ten are under 8°.
+  label_error: 8
 augment:
   folds: 2
   turn: 10

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from nosepose.datasets.sheets import Row, read_rows
-from nosepose.datasets.table import _box
+from nosepose.datasets.table import read_box
 from nosepose.errors import InputError
 from nosepose.geometry.boxes import outside_image
 from nosepose.media.tables import BOX_COLUMNS
@@ -61,7 +61,7 @@ def _clip(path: Path) -> Clip:
             raise row.error(f"frame {frame} is labelled twice; a clip's table follows one nose")
         met.add(frame)
         clip.hidden[frame] = _hidden(row)
-        if box := _box(row, BOX_COLUMNS):
+        if box := read_box(row, BOX_COLUMNS):
             if outside_image(np.array(box), shapes[frame]):
                 height, width, _ = shapes[frame]
                 raise row.error(f"the box {box} lies outside the {width}×{height} frame")

@@ -33,11 +33,11 @@ def read(table: str | Path, check_images: bool = True) -> list[Record]:
         records.append(
             Record(
                 photo_at(path),
-                _box(row, BOX_COLUMNS),
+                read_box(row, BOX_COLUMNS),
                 _angles(row),
                 group=_group(row),
                 split=_split(row),
-                face_box=_box(row, FACE_COLUMNS),
+                face_box=read_box(row, FACE_COLUMNS),
                 ignored=ignored.get(path, ()),
                 model_labelled=row.text("labels") == MODEL_LABELLED,
                 origin=row.place,
@@ -51,7 +51,7 @@ def read(table: str | Path, check_images: bool = True) -> list[Record]:
 def _ignored_regions(table: Path) -> dict[Path, tuple[Box, ...]]:
     regions: dict[Path, list[Box]] = {}
     for row in read_rows(table, "image", COLUMNS) if table.exists() else ():
-        if box := _box(row, BOX_COLUMNS, allow_empty_area=True):
+        if box := read_box(row, BOX_COLUMNS, allow_empty_area=True):
             regions.setdefault(_image_path(row, table), []).append(box)
     return {path: tuple(boxes) for path, boxes in regions.items()}
 
@@ -62,7 +62,7 @@ def _image_path(row: Row, table: Path) -> Path:
     return table.parent / unguard(row.text("image")).replace("\\", "/")
 
 
-def _box(row: Row, columns: tuple[str, ...], allow_empty_area: bool = False) -> Box | None:
+def read_box(row: Row, columns: tuple[str, ...], allow_empty_area: bool = False) -> Box | None:
     x1, y1, x2, y2 = corners = [row.number(column) for column in columns]
     missing = [name for name, value in zip(columns, corners, strict=True) if math.isnan(value)]
     if len(missing) == len(columns):

@@ -9,7 +9,7 @@ from rich.text import Text
 from nosepose.evaluation.report import mean_and_spread
 
 _REPEATS = ("seed", "split_seed")
-_HEADLINES = ("_strict", "_weak", "/mae", "/hit_rate", "/false_rate", "/ap")
+_HEADLINES = ("_strict", "_weak", "/mae", "/hit_rate", "/false_rate", "/ap", "/gte")
 
 
 def _with_spread(metrics: dict[str, Any], name: str) -> str:
@@ -48,8 +48,8 @@ def comparison_table(rows: list[dict[str, Any]]) -> Table:
     """The headline columns of `compare`'s rows."""
     columns = list(dict.fromkeys(column for row in rows for column in row))
     settings = columns[: columns.index("runs") + 1]
-    split = "test/" if any(column.startswith("test/") for column in columns) else "val/"
-    figures = [c for c in columns if c.startswith(split) and c.endswith(_HEADLINES)]
+    figures = [column for column in columns if column.endswith(_HEADLINES)]
+    figures = [column for column in figures if column.startswith("test/")] or figures
     table = Table(*settings, *figures)
     for row in rows:
         table.add_row(
