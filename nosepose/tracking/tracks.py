@@ -23,7 +23,7 @@ REMEMBER_HIDDEN, REMEMBER_LEFT = 5.0, 1.0
 """Seconds for which an id waits for a nose lost inside the frame, and at its edge."""
 _KEEP = 0.7  # of the detector's threshold: a nose that was just there needs less proof
 _UNCHANGED, _ALIKE = 0.9, 0.5  # likenesses to a nose's template
-_CORRECTION = 0.4
+_CORRECTION = 0.7  # of the way to the detector's box: less is steadier, but trails a slow turn
 _AS_CLEAR = 0.92  # of a nose's recent score
 _PROOF = 0.3  # of the way from the threshold to 1: a new nose's margins must add up to this
 _FADING = 0.7  # of the proof carries over to the next frame
