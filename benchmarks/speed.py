@@ -15,7 +15,7 @@ import numpy as np
 
 from nosepose import NosePose
 from nosepose.geometry.crops import shrink
-from nosepose.media.photos import find_photos, read_photo
+from nosepose.media.photos import find_files, read_photo
 
 DATA = Path(os.environ.get("NOSEPOSE_DATA", "data"))
 ROUNDS = 3
@@ -39,12 +39,12 @@ def predict(path: Path) -> None:
 
 def main() -> None:
     cv2.setNumThreads(1)
-    model, paths = NosePose(threads=1), find_photos(DATA / "afw")
+    model, paths = NosePose(threads=1), find_files(DATA / "afw")
     photos = [shrink(rgb, 640 / max(rgb.shape)) for rgb in map(read_photo, paths)]
     faces = [(rgb, box[None]) for rgb in photos for box in model(rgb).boxes]
     phone = cv2.resize(read_photo(paths[0]), (4000, 3000))
     crowd = np.tile(
-        cv2.resize(read_photo(find_photos(DATA / "aflw2000")[0]), (150, 150)), (10, 10, 1)
+        cv2.resize(read_photo(find_files(DATA / "aflw2000")[0]), (150, 150)), (10, 10, 1)
     )
     print("| Work | Time |\n| --- | --- |")
     report("The pose for one given box, crop included", model, faces)
@@ -56,7 +56,7 @@ def main() -> None:
     report(
         "`nosepose predict` on one photo, whole process",
         predict,
-        [(find_photos(DATA / "aflw2000")[0],)],
+        [(find_files(DATA / "aflw2000")[0],)],
     )
     report("`nosepose predict` on AFLW2000's 2,000 photos", predict, [(DATA / "aflw2000",)])
 

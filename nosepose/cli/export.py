@@ -12,6 +12,10 @@ from nosepose.errors import InputError
 def export(
     run: Annotated[str, typer.Argument(help="A run's folder, or a checkpoint.")],
     out: Annotated[Path, typer.Option(help="The .onnx file to write.")] = Path("model.onnx"),
+    int8: Annotated[
+        Path | None,
+        typer.Option(help="A label table of typical faces, on which to quantise for speed."),
+    ] = None,
 ) -> None:
     """Write a trained network as ONNX, checked against PyTorch."""
     if out.suffix != ".onnx":
@@ -19,5 +23,5 @@ def export(
     with needing("train"):
         from nosepose.training.export import export as write_onnx
 
-    difference = write_onnx(run, out)
-    print(f"Wrote {out}; its outputs are within {difference:.1e} of PyTorch's")
+    difference = write_onnx(run, out, int8)
+    print(f"Wrote {out}; its outputs differ from PyTorch's by {difference:.1e}")

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from nosepose.errors import InputError
-from nosepose.media.photos import find_photos
-from nosepose.media.video import find_videos, is_video
+from nosepose.media.photos import PHOTO_SUFFIXES, find_files
+from nosepose.media.video import VIDEO_SUFFIXES, is_video
 
 _DRAWN_AS_THEY_ARE = {".jpg", ".jpeg", ".png"}
 
@@ -46,7 +46,7 @@ def gather(arguments: Sequence[Path], draw: Path | None, videos: bool = False) -
 
 
 def _files_in(folder: Path, draw: Path | None, videos: bool) -> list[Path]:
-    files = sorted(find_photos(folder) + (find_videos(folder) if videos else []))
+    files = find_files(folder, PHOTO_SUFFIXES | VIDEO_SUFFIXES if videos else PHOTO_SUFFIXES)
     if draw and folder.resolve() in draw.resolve().parents:  # leave out an earlier run's drawings
         files = [path for path in files if draw.resolve() not in path.resolve().parents]
     if not files:

@@ -11,7 +11,7 @@ from nosepose.datasets.records import PhotoFile, Record, by_picture
 from nosepose.errors import InputError
 from nosepose.geometry.boxes import NOSE_BOX_SIDE, box_sides, scale_boxes
 from nosepose.geometry.crops import shrink, to_grey
-from nosepose.media.photos import find_photos
+from nosepose.media.photos import find_files
 from nosepose.media.workers import in_threads
 
 _PORTRAIT_SIDE, _PORTRAIT_FACE, _SCENE_SIDE = 400, 96, 1024
@@ -43,7 +43,7 @@ class Scene:
 
 def faceless(folder: Path) -> dict[str, list[Record]]:
     """A folder's photos as records without a nose: every third for validation."""
-    records = [Record(PhotoFile(path), None, origin=str(folder)) for path in find_photos(folder)]
+    records = [Record(PhotoFile(path), None, origin=str(folder)) for path in find_files(folder)]
     if not records:
         raise InputError(f"{folder}: no photos; give dataset.negatives a folder of them, or null")
     return {"train": [r for i, r in enumerate(records) if i % 3], "val": records[::3]}

@@ -5,6 +5,8 @@ points to image left. Pitch > 0: up. Roll > 0: clockwise. R = Rx(-pitch) Ry(yaw)
 Every function takes any number of leading dimensions and lets NaN through.
 """
 
+import math
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -35,18 +37,24 @@ def angles_to_rotations(angles: ArrayLike) -> np.ndarray:
 
 def rotations_to_angles(rotations: np.ndarray) -> np.ndarray:
     """Of the two Euler triples, the one with the smaller pitch and roll, so yaw can pass 90°."""
-    r = np.asarray(rotations, float)
-    cos_yaw = np.hypot(r[..., 0, 0], r[..., 0, 1])
-    # At yaw ±90 pitch and roll turn about one axis: call all of it pitch.
-    locked = cos_yaw < 1e-6
-    yaw = np.arctan2(r[..., 0, 2], cos_yaw)
-    pitch = np.arctan2(
-        np.where(locked, -r[..., 2, 1], r[..., 1, 2]), np.where(locked, r[..., 1, 1], r[..., 2, 2])
-    )
-    roll = np.where(locked, 0, np.arctan2(-r[..., 0, 1], r[..., 0, 0]))
-    first = np.degrees(np.stack([yaw, pitch, roll], -1))
-    second = wrap_degrees(first * [-1, 1, 1] + 180)
-    return np.where((np.abs(pitch) + np.abs(roll) > np.pi)[..., None], second, first)
+    # One by one in plain floats: for a frame's few faces, NumPy would take as long as the network.
+    triples = [_euler_triple(matrix) for matrix in rotations.reshape(-1, 3, 3).tolist()]
+    return np.degrees(triples).reshape(rotations.shape[:-1])
+
+
+def _euler_triple(r: list[list[float]]) -> tuple[float, float, float]:
+    cos_yaw = math.hypot(r[0][0], r[0][1])
+    yaw = math.atan2(r[0][2], cos_yaw)
+    if cos_yaw < 1e-6:  # at yaw ±90 pitch and roll turn about one axis: call all of it pitch
+        return yaw, math.atan2(-r[2][1], r[1][1]), 0
+    pitch, roll = math.atan2(r[1][2], r[2][2]), math.atan2(-r[0][1], r[0][0])
+    if abs(pitch) + abs(roll) > math.pi:
+        return -_opposite(yaw), _opposite(pitch), _opposite(roll)
+    return yaw, pitch, roll
+
+
+def _opposite(radians: float) -> float:
+    return radians - math.copysign(math.pi, radians)
 
 
 def pan_tilt_to_rotations(angles: ArrayLike) -> np.ndarray:

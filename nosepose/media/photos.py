@@ -1,5 +1,6 @@
 """Reading photos as upright RGB arrays."""
 
+from collections.abc import Collection
 from pathlib import Path
 
 import numpy as np
@@ -19,12 +20,12 @@ MAX_PIXELS = 120_000_000
 Photo = str | Path | Image.Image | np.ndarray
 
 
-def find_photos(folder: Path) -> list[Path]:
-    """The photos in a folder and below it, in name order, without hidden files and folders."""
+def find_files(folder: Path, suffixes: Collection[str] = PHOTO_SUFFIXES) -> list[Path]:
+    """Such files in a folder and below it, in name order, without hidden files and folders."""
     return sorted(
         path
         for path in folder.rglob("*")
-        if path.suffix.lower() in PHOTO_SUFFIXES
+        if path.suffix.lower() in suffixes
         and not any(part.startswith(".") for part in path.relative_to(folder).parts)
         and not path.is_dir()
     )

@@ -45,16 +45,6 @@ def is_video(path: Path) -> bool:
     return path.suffix.lower() in VIDEO_SUFFIXES
 
 
-def find_videos(folder: Path) -> list[Path]:
-    """The videos in a folder and below it, without hidden files and folders."""
-    return [
-        path
-        for path in filter(is_video, folder.rglob("*"))
-        if not any(part.startswith(".") for part in path.relative_to(folder).parts)
-        and not path.is_dir()
-    ]
-
-
 class Video:
     """A video file. It remembers only the times of the frames read so far."""
 

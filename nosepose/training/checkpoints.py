@@ -17,10 +17,7 @@ from nosepose.inference.runtime import WEIGHTS
 
 MODEL_FILE = Path("checkpoints/model.safetensors")
 EXPOSURE_KEY = "nosepose_splits"
-SHIPPED = {
-    "shipped": WEIGHTS / "pose.safetensors",
-    "shipped_detector": WEIGHTS / "detector.onnx",
-}
+SHIPPED = {"shipped": "pose", "shipped_detector": "detector"}
 
 
 @dataclass(frozen=True)
@@ -50,9 +47,11 @@ def arrays_of(state: dict[str, torch.Tensor]) -> dict[str, np.ndarray]:
     return {name: tensor.detach().cpu().numpy() for name, tensor in state.items()}
 
 
-def locate(name: str | Path) -> Path:
+def locate(name: str | Path, shipped_as: str = ".safetensors") -> Path:
     """The model file for a run's folder, a file or the name of a shipped model."""
-    path = SHIPPED.get(str(name), Path(name).expanduser())
+    if name in SHIPPED:
+        return WEIGHTS / f"{SHIPPED[str(name)]}{shipped_as}"
+    path = Path(name).expanduser()
     if path.is_file():
         return path
     if (path / MODEL_FILE).is_file():

@@ -15,18 +15,26 @@ from nosepose.geometry.crops import crop, to_grey
 from nosepose.inference.description import Description
 from nosepose.inference.runtime import INPUT_NAME, Network, OnnxNetwork
 from nosepose.training.checkpoints import load_checkpoint
+from nosepose.training.quantising import quantise, typical_inputs
 from nosepose.training.restoring import module_of, network_of
 
 TOLERANCE = 2e-3
 """The largest difference from PyTorch: absolute for outputs up to 1, relative beyond."""
+INT8_TOLERANCE = 0.1
+"""The same after quantising, as a mean over real faces."""
 
 
-def export(source: str | Path, out: Path) -> float:
-    """Write `out` if ONNX Runtime agrees with PyTorch, and return their largest difference."""
+def export(source: str | Path, out: Path, int8: Path | None = None) -> float:
+    """Write `out` if ONNX Runtime agrees with PyTorch, and return their difference.
+
+    With `int8`, a label table, the network is then quantised on that table's faces.
+    """
     checkpoint = load_checkpoint(source)
     description = checkpoint.description
     if description.model["name"] == "svm":
         raise InputError(f"{source}: an SVM has no network to export; eval.py runs it as it is")
+    if int8 and description.model["name"] == "faster_rcnn":
+        raise InputError(f"{source}: Faster R-CNN exports only without --int8")
     module, samples = module_of(checkpoint), _samples(description)
     example = torch.tensor(samples[0])
     free = {0: "crops"} if description.crop else {1: "height", 2: "width"}
@@ -47,31 +55,41 @@ def export(source: str | Path, out: Path) -> float:
     onnx.helper.set_model_props(model, checkpoint.metadata)
     with replacing(out) as scratch:
         scratch.write_bytes(model.SerializeToString())
-        difference = largest_difference(network_of(checkpoint), OnnxNetwork(scratch), samples)
+        reference = network_of(checkpoint)
+        difference = differences(reference, OnnxNetwork(scratch), samples).max()
         if not difference <= TOLERANCE:
             raise InputError(f"{source}: not exported, as ONNX is {difference:.2g} from PyTorch")
-    return difference
+        if int8:
+            samples = typical_inputs(description, int8)
+            quantise(scratch, samples)
+            difference = differences(reference, OnnxNetwork(scratch), samples).mean()
+            if not difference <= INT8_TOLERANCE:
+                raise InputError(
+                    f"{source}: in 8 bits it is {difference:.2g} from PyTorch; leave out --int8"
+                )
+    return float(difference)
 
 
-def largest_difference(reference: Network, other: Network, samples: list[np.ndarray]) -> float:
-    differences = [0.0]
-    for sample in samples:
-        expected, actual = reference(sample), other(sample)
-        if "labels" in expected:  # Faster R-CNN: near ties may swap places or fall out
-            expected, actual = _nearest_detections(expected, actual)
-        for name, values in expected.items():
-            if values.shape != actual[name].shape:
-                return np.inf
-            gaps = np.abs(actual[name] - values) / np.maximum(np.abs(values), 1)
-            differences.append(gaps.max(initial=0))
-    return float(np.max(differences))
+def differences(reference: Network, other: Network, samples: list[np.ndarray]) -> np.ndarray:
+    """For each sample, the largest gap between the two networks' outputs."""
+    return np.array([_largest_gap(reference(sample), other(sample)) for sample in samples])
+
+
+def _largest_gap(expected: dict[str, np.ndarray], actual: dict[str, np.ndarray]) -> float:
+    if "boxes" in expected:  # near ties may swap places, and faint boxes do not matter
+        expected, actual = _nearest_detections(expected, actual)
+    if any(values.shape != actual[name].shape for name, values in expected.items()):
+        return np.inf
+    gaps = [np.abs(actual[name] - v) / np.maximum(np.abs(v), 1) for name, v in expected.items()]
+    return float(np.max([gap.max(initial=0) for gap in gaps]))
 
 
 def _nearest_detections(
     expected: dict[str, np.ndarray], actual: dict[str, np.ndarray]
 ) -> tuple[dict[str, np.ndarray], dict[str, np.ndarray]]:
     """The strongest expected detections, each beside the actual one that is nearest."""
-    strongest = {name: values[:3] for name, values in expected.items()}
+    order = np.argsort(-expected["scores"])[:3]
+    strongest = {name: values[order] for name, values in expected.items()}
     if not len(actual["boxes"]):
         return strongest, actual
     nearest = np.abs(strongest["boxes"][:, None] - actual["boxes"]).sum(2).argmin(1)

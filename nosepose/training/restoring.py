@@ -41,8 +41,8 @@ def network_of(checkpoint: Checkpoint) -> Network:
 
 
 def open_model(name: str | Path) -> tuple[Checkpoint, Network]:
-    """A run, a checkpoint or an exported file."""
-    path = locate(name)
+    """A run, a checkpoint or an exported file. A shipped model is opened as the tool runs it."""
+    path = locate(name, shipped_as=".onnx")
     if path.suffix == ".onnx":
         network = OnnxNetwork(path)
         return Checkpoint.from_parts(network.metadata, {}, path), network
