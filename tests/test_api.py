@@ -8,7 +8,7 @@ from nosepose import InputError, NosePose
 from nosepose.geometry.boxes import box_centres, box_sides
 from nosepose.geometry.rotations import geodesic_degrees, turn_rotations
 from nosepose.inference.runtime import WEIGHTS
-from nosepose.training.export import largest_difference
+from nosepose.training.export import differences
 from nosepose.training.restoring import open_model
 from tests.support import PORTRAIT, python
 
@@ -137,7 +137,8 @@ def test_the_tool_imports_nothing_from_the_research_kit():
 
 def test_the_shipped_files_are_small_and_the_two_pose_files_agree():
     assert sum(path.stat().st_size for path in WEIGHTS.glob("*.onnx")) < 8_000_000
-    (saved, reference), (exported, network) = map(open_model, ["shipped", WEIGHTS / "pose.onnx"])
+    files = WEIGHTS / "pose.safetensors", WEIGHTS / "pose.onnx"
+    (saved, reference), (exported, network) = map(open_model, files)
     crops = np.ascontiguousarray(RGB[None, 200:248, 240:288, 1])
-    assert largest_difference(reference, network, [crops]) < 1e-4
+    assert differences(reference, network, [crops]).max() < 0.05  # the ONNX file is 8-bit
     assert saved.description == exported.description

@@ -3,19 +3,23 @@
 import numpy as np
 import pytest
 import torch
+from PIL import Image
 
 from nosepose import InputError, NosePose
 from nosepose.datasets import synthetic
 from nosepose.datasets.exposure import Exposure
-from nosepose.geometry.boxes import box_centres, contains, squares
+from nosepose.datasets.scenes import Scene
+from nosepose.geometry.boxes import box_centres, contains, intersection_coefficients, squares
 from nosepose.inference.description import Description, SearchRule
 from nosepose.inference.detector import FACE, NOSE, Detector
 from nosepose.training import config
+from nosepose.training.checkpoints import Checkpoint, arrays_of
 from nosepose.training.collages import Collages
+from nosepose.training.decoys import find_decoys
 from nosepose.training.detector_modules import DetectorModule, FasterRcnnModule
 from nosepose.training.export import export
 from nosepose.training.restoring import build_module
-from tests.support import composed, evaluate, real, rows, train, write_table
+from tests.support import PORTRAIT, composed, evaluate, real, rows, train, write_table
 
 DATA = ("dataset=synthetic", "dataset.count=200")
 RCNN = ("model=faster_rcnn", "model.pretrained=false")
@@ -130,3 +134,17 @@ def test_the_shipped_models_on_afw(tmp_path):
     metrics = evaluate(tmp_path, *options, "checkpoint=shipped", "detector=shipped")
     assert metrics["test/faces"] == 468
     assert metrics["test_detected/hit_rate"] > 90 and metrics["test_detected/yaw_weak"] > 88
+
+
+def test_fine_tuning_mines_false_detections_and_no_true_ones():
+    image = np.asarray(Image.open(PORTRAIT).convert("L"))
+    settings = settings_for("model=detector")
+    description = Description(settings.model.model_dump(), search=SearchRule())
+    network = build_module(description)
+    network.head.bias.data[0] = 0  # it now sees a nose everywhere
+    earlier = Checkpoint(description, Exposure(), arrays_of(network.state_dict()))
+    nose, ignored = squares([(266, 226)], [20]), np.array([[0, 0, 512, 100]])
+    decoys = find_decoys(earlier, [Scene(image, nose, nose, ignored)])
+    boxes = np.array([box for _, box, _ in decoys])
+    assert len(boxes) > 50 and not contains(ignored, box_centres(boxes)).any()
+    assert intersection_coefficients(boxes, nose).max() < 0.1

@@ -147,10 +147,15 @@ def test_a_dataset_new_to_the_model_is_tested_whole(run, tmp_path, table):
     assert metrics["test/faces"] == 60
 
 
-def test_a_rotation_head_is_calibrated_on_validation(tmp_path):
+def test_a_rotation_head_is_calibrated_on_validation_and_exports_in_8_bits(tmp_path, table):
     metrics = train(tmp_path, *SMALL, "model.target=rotation", "fit.keep=best")
     assert metrics["test/mae"] < 15  # the identity scores 27
     assert 90 <= metrics["val/uncertainty_holds"] < 95
+    export(tmp_path, tmp_path / "int8.onnx", int8=table)
+    assert (tmp_path / "int8.onnx").stat().st_size < 1_000_000
+    options = ("dataset=synthetic", SMALL[0], f"checkpoint={tmp_path / 'int8.onnx'}")
+    quantised = evaluate(tmp_path / "eval", *options)
+    assert quantised["test/geodesic"] == pytest.approx(metrics["test/geodesic"], abs=0.5)
 
 
 def test_a_rotation_head_claims_only_the_axes_that_were_labelled(tmp_path):

@@ -7,3 +7,15 @@ defaults:
 fit:
   steps: 30000
   check_every: 2000
+stages:
+  refine:
+    model:
+      hidden_noses: 0.1
+      box_slack: 0.45  # tips are labelled loosely at profile, which would hold its scores down
+    augment:
+      photometric: 0.6
+      occlusion: 0.4
+      balance: 0.55
+    fit:
+      steps: 18000
+      lr: 0.0015

@@ -2,8 +2,11 @@
 # Our small nose detector.
 model:
   name: detector
-  patch: 128        # the side of a training patch, in pixels
-  second_look: 0.2  # candidates from this score are examined again in close-up; null is never
+  patch: 128           # the side of a training patch, in pixels
+  second_look: 0.2     # candidates from this score are examined again in close-up; null is never
+  hard_negatives: 0.3  # in fine-tuning, the share of pastes that are the earlier model's mistakes
+  hidden_noses: 0.05   # the share of faces whose nose is covered, and so must not be found
+  box_slack: 0.167     # box error, in box sides, that does not lower the score to be learnt
 augment:
   folds: 2
   turn: 16

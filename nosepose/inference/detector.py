@@ -25,6 +25,7 @@ STRIDE = 32
 _CLOSE_UP = CropRule(size=96, region=2, lift=0)
 _TIGHTEST_CROP = 1.3  # a face may be this much larger than its photo's shorter side
 _FAINTEST = 0.05
+_USUAL_SHARE, _PRIOR_WEIGHT = 1 / 7, 0.08
 
 
 class Detections(NamedTuple):
@@ -62,7 +63,8 @@ class Detector:
             first = self._search(levels, NOSE, rule.second_look)
             second = self._look_again(levels, first.boxes)
             # The second look is the sharper one, but the two err apart, so both count.
-            found = Detections(second.boxes, second.scores**0.75 * first.scores**0.25)
+            scores = second.scores**0.65 * first.scores**0.35
+            found = _weighed_by_size(Detections(second.boxes, scores), image.shape)
         else:
             found = self._search(levels, NOSE, threshold)
         return _one_each(found, threshold)
@@ -72,7 +74,8 @@ class Detector:
 
     def follow(self, image: np.ndarray, boxes: np.ndarray) -> Detections:
         """The nose near each box, in order; where there is none, the box with a score of 0."""
-        return self._look_again([(1.0, image)], boxes)
+        found = self._look_again([(1.0, image)], boxes)
+        return found if self.rule.second_look is None else _weighed_by_size(found, image.shape)
 
     def _pyramid(self, grey: np.ndarray, min_face: float) -> list[tuple[float, np.ndarray]]:
         scale = self.rule.smallest_face / max(min_face, self.rule.smallest_face)
@@ -126,6 +129,13 @@ class Detector:
         if self.rule.faces:
             keep &= outputs["labels"] == label
         return Detections(outputs["boxes"][keep].astype(float), outputs["scores"][keep])
+
+
+def _weighed_by_size(found: Detections, shape: tuple[int, ...]) -> Detections:
+    """A photo has far more places for a small false nose than for a large one."""
+    shares = box_sides(found.boxes) / (NOSE_BOX_SIDE * math.sqrt(shape[0] * shape[1]))
+    weights = (shares / _USUAL_SHARE) ** _PRIOR_WEIGHT
+    return Detections(found.boxes, np.minimum(found.scores * weights, 1))
 
 
 def _consensus(boxes: np.ndarray, scores: np.ndarray) -> np.ndarray:

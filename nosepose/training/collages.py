@@ -23,6 +23,7 @@ from nosepose.geometry.boxes import (
 from nosepose.geometry.crops import CropRule, crop_to_image, resample
 from nosepose.inference.description import SearchRule
 from nosepose.training.data import Batch
+from nosepose.training.decoys import Decoy
 from nosepose.training.occluders import occlude
 from nosepose.training.photometric import Photometric
 from nosepose.training.sampling import balancing_weights, draw_views, draw_weighted
@@ -33,7 +34,6 @@ _SMALLEST, _LARGEST = 0.72 * SearchRule.smallest_face, 1.15 * SearchRule.largest
 _PASTES = 3
 _PLAIN_PATCHES = 0.2
 _FACELESS_PASTES = 0.15  # else a pasted edge would give a face away
-_HIDDEN_NOSES = 0.05
 _FACELESS_BACKGROUNDS = 0.15
 
 
@@ -42,7 +42,7 @@ class Collages:
         self, records: list[Record], faceless: list[Record], settings: TrainSettings
     ) -> None:
         assert isinstance(settings.model, DetectorSettings)
-        self.side, self.augment = settings.model.patch, settings.augment
+        self.model, self.side, self.augment = settings.model, settings.model.patch, settings.augment
         self.seed, self.size = settings.seed, settings.fit.batch_size
         labelled, empty = cached_scenes(records), cached_scenes(faceless)
         self.scenes = labelled + empty
@@ -59,6 +59,11 @@ class Collages:
         weights = np.minimum(room, 3) ** 2 * balancing_weights(labels, self.augment.balance)
         self.nose_shares = weights.cumsum()
         self.photometric = Photometric(self.augment.photometric, lowest_resolution=0.45)
+        self.decoys: list[Decoy] = []
+
+    def use_decoys(self, decoys: list[Decoy]) -> None:
+        self.decoys = decoys
+        self.decoy_shares = np.cumsum([score**3 for *_, score in decoys])
 
     def __getitem__(self, step: int) -> Batch:
         rng = np.random.default_rng([self.seed, step])
@@ -89,6 +94,14 @@ class Collages:
         scene = self.scenes[draw_weighted(self.background_shares, 1, rng)[0]]
         return scene, squares(rng.random(2) * scene.grey.shape[::-1], 20.0)
 
+    def _subject(self, rng: np.random.Generator) -> tuple[Scene, np.ndarray]:
+        """What to paste: a nose, a decoy, or anything at all."""
+        if self.decoys and rng.random() < self.model.hard_negatives:
+            return self.decoys[draw_weighted(self.decoy_shares, 1, rng)[0]][:2]
+        if rng.random() > _FACELESS_PASTES:
+            return self.noses[draw_weighted(self.nose_shares, 1, rng)[0]]
+        return self._spot(rng)
+
     def _paste(self, patch: Scene, turn: float, mirror: bool, rng: np.random.Generator) -> Scene:
         size = _SMALLEST * (_LARGEST / _SMALLEST) ** rng.beta(1.1, 1.25)
         for _ in range(4):
@@ -99,10 +112,7 @@ class Collages:
                 break
         else:
             return patch
-        is_face = rng.random() > _FACELESS_PASTES
-        scene, box = (
-            self.noses[draw_weighted(self.nose_shares, 1, rng)[0]] if is_face else self._spot(rng)
-        )
+        scene, box = self._subject(rng)
         matrix = _placing(box, NOSE_BOX_SIDE * size, tip, turn, mirror)
         if rng.random() < 0.8:  # otherwise show the repeated edge, as a close-up does
             own = move_boxes(np.array([[0, 0, *scene.grey.shape[::-1]]]), matrix)[0]
@@ -111,7 +121,7 @@ class Collages:
         left, top, right, bottom = frame = frame.clip(0, self.side).astype(int)
         piece = _cut(scene, matrix, frame)
         if rng.random() < self.augment.occlusion:
-            hide = rng.random() < _HIDDEN_NOSES / self.augment.occlusion
+            hide = rng.random() < self.model.hidden_noses / self.augment.occlusion
             nose = squares(tip - frame[:2], NOSE_BOX_SIDE * size)
             texture = self._spot(rng)[0].grey[:: rng.choice([-1, 1])]
             occlude(piece.grey, nose, _corner(texture, rng), rng, 2, hide, most=6)

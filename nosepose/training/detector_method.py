@@ -16,6 +16,7 @@ from nosepose.inference.detector import Detector
 from nosepose.training.checkpoints import Checkpoint
 from nosepose.training.collages import Collages
 from nosepose.training.data import NoseDataModule
+from nosepose.training.decoys import find_decoys
 from nosepose.training.detector_modules import DetectorModule, FasterRcnnModule
 from nosepose.training.fitting import fit
 from nosepose.training.method import Method, training_data
@@ -29,6 +30,8 @@ _THRESHOLD_SCENES = 300
 
 
 class SceneDataModule(NoseDataModule):
+    train_batches: Collages
+
     def __init__(self, settings: TrainSettings, fold: int | None, earlier: Exposure) -> None:
         super().__init__(settings, fold, earlier)
         folder = settings.dataset.negatives
@@ -73,6 +76,10 @@ class DetectorMethod(Method):
                 k: torch.tensor(v) for k, v in start.arrays.items() if v.shape == own[k].shape
             }
             self.network.load_state_dict(fitting, strict=False)
+            collages = self.data.train_batches
+            if collages.model.hard_negatives:
+                collages.use_decoys(find_decoys(start, collages.scenes))
+                log.info(f"Found {len(collages.decoys)} hard negatives")
         kind = DetectorModule if self.settings.model.name == "detector" else FasterRcnnModule
         module = kind(self.network, self.description, self.data.exposure, self.settings)
         return self._with_threshold(fit(module, self.data, folder, loggers, "val/loss"))

@@ -9,6 +9,7 @@ from nosepose.networks.detector import CELL, NoseDetector, cell_centres
 from nosepose.networks.faster_rcnn import NoseRcnn, Target
 from nosepose.training.data import Batch
 from nosepose.training.module import NetworkModule
+from nosepose.training.settings import DetectorSettings
 
 
 class _ValidatedByLoss(NetworkModule):
@@ -36,7 +37,9 @@ class DetectorModule(_ValidatedByLoss):
 
         logits = logits[..., 0]
         targets = torch.zeros_like(logits)
-        targets[positive] = (1.1 - 0.6 * box_errors.detach()).clamp(0.3, 1)
+        assert isinstance(self.settings.model, DetectorSettings)
+        excess = box_errors.detach() - self.settings.model.box_slack
+        targets[positive] = (1 - 0.6 * excess).clamp(0.3, 1)
         ignored = ((regions[..., :2] <= centres) & (centres <= regions[..., 2:])).all(3).any(2)
         # Cells just outside the reach see the nose as well as those just inside it.
         counted = positive | ~(ignored | (closeness < 1.4))

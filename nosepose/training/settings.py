@@ -109,6 +109,9 @@ class DetectorSettings(Section):
     patch: Annotated[int, Field(ge=96, multiple_of=32)]
     second_look: Share | None = None
     inside_face: bool = False
+    hard_negatives: Share
+    hidden_noses: Share
+    box_slack: NonNegativeFloat
 
 
 class AugmentSettings(Section):
