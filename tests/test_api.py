@@ -14,7 +14,7 @@ from tests.support import PORTRAIT, python
 
 PHOTO = Image.open(PORTRAIT)
 RGB = np.asarray(PHOTO)
-TIP = np.array([266, 226])
+TIP = np.array([264, 236])
 
 
 @pytest.fixture(scope="module")

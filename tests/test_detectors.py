@@ -143,7 +143,7 @@ def test_fine_tuning_mines_false_detections_and_no_true_ones():
     network = build_module(description)
     network.head.bias.data[0] = 0  # it now sees a nose everywhere
     earlier = Checkpoint(description, Exposure(), arrays_of(network.state_dict()))
-    nose, ignored = squares([(266, 226)], [20]), np.array([[0, 0, 512, 100]])
+    nose, ignored = squares([(264, 236)], [20]), np.array([[0, 0, 512, 100]])
     decoys = find_decoys(earlier, [Scene(image, nose, nose, ignored)])
     boxes = np.array([box for _, box, _ in decoys])
     assert len(boxes) > 50 and not contains(ignored, box_centres(boxes)).any()
