@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from nosepose.errors import InputError
-from nosepose.geometry.boxes import outside_image
+from nosepose.geometry.boxes import SMALLEST_SIDE, outside_image
 from nosepose.geometry.camera import Camera
 from nosepose.inference.detector import Detector
 from nosepose.inference.pose_model import PoseModel
@@ -21,6 +21,7 @@ from nosepose.tracking.tracker import Neutral, TrackedFrame, Tracker
 from nosepose.tracking.two_way import track_two_way
 
 SMALLEST_FACE = 24
+_NUMBER = (int, float, np.number)
 
 
 class NosePose:
@@ -48,11 +49,11 @@ class NosePose:
         min_face: float = SMALLEST_FACE,
         fov: float | None = None,
     ) -> None:
-        if not isinstance(threads, int) or threads < 1:
+        if not isinstance(threads, int | np.integer) or threads < 1:
             raise InputError(f"threads is {threads!r}; give a whole number from 1 up")
-        if not SMALLEST_FACE <= min_face <= 4096:
+        if not isinstance(min_face, _NUMBER) or not SMALLEST_FACE <= min_face <= 4096:
             raise InputError(f"min_face is {min_face!r}; give {SMALLEST_FACE} to 4096 pixels")
-        if fov is not None and not 1 <= fov <= 170:
+        if fov is not None and not (isinstance(fov, _NUMBER) and 1 <= fov <= 170):
             raise InputError(f"fov is {fov!r}; give 1 to 170 degrees, across the longer side")
         self.min_face, self.fov = min_face, fov
 
@@ -144,7 +145,7 @@ def _checked_boxes(boxes: ArrayLike, shape: tuple[int, ...]) -> np.ndarray:
     faults = {
         "is not finite": ~np.isfinite(array).all(1),
         "is empty or reversed; give corners, not a width and height": (sides <= 0).any(1),
-        "is under 2 pixels wide; give pixels, not shares of the image": (sides < 2).any(1),
+        "is tiny; give pixels, not shares of the image": (sides < SMALLEST_SIDE).any(1),
         "lies outside the image": outside_image(array, shape),
         "is far larger than the image": (sides > 4 * max(shape)).any(1),
     }

@@ -27,7 +27,7 @@ def real(name):
 def composed(name, *overrides):
     with hydra.initialize_config_dir(str(config.CONF), version_base="1.3"):
         settings = hydra.compose(name, list(overrides))
-        return config.expand(settings) if name == "train" else config.resolved(settings)
+        return config.expand(settings, overrides) if name == "train" else config.resolved(settings)
 
 
 def train(folder, *overrides):
@@ -37,7 +37,7 @@ def train(folder, *overrides):
 
 
 def evaluate(folder, *overrides):
-    from nosepose.training import assessment
+    from nosepose.training.tasks import assessment
 
     return assessment.evaluate(composed("eval", *overrides), folder)
 

@@ -85,6 +85,7 @@ def test_photos_are_turned_upright(model, tmp_path, orientation):
     [
         ("alpha.png", PHOTO.convert("RGBA")),
         ("deep.png", Image.fromarray(np.asarray(PHOTO.convert("L")).astype(np.uint16) * 257)),
+        ("float.tif", Image.fromarray(np.asarray(PHOTO.convert("L"), np.float32) / 255)),
         ("cmyk.jpg", PHOTO.convert("CMYK")),
         ("phone.HEIC", PHOTO),
         ("web.webp", PHOTO),

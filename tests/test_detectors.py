@@ -14,9 +14,9 @@ from nosepose.inference.description import Description, SearchRule
 from nosepose.inference.detector import FACE, NOSE, Detector
 from nosepose.training import config
 from nosepose.training.checkpoints import Checkpoint, arrays_of
-from nosepose.training.collages import Collages
-from nosepose.training.decoys import find_decoys
-from nosepose.training.detector_modules import DetectorModule, FasterRcnnModule
+from nosepose.training.detection.collages import Collages
+from nosepose.training.detection.decoys import find_decoys
+from nosepose.training.detection.modules import DetectorModule, FasterRcnnModule
 from nosepose.training.export import export
 from nosepose.training.restoring import build_module
 from tests.support import PORTRAIT, composed, evaluate, real, rows, train, write_table

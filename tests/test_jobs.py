@@ -42,9 +42,16 @@ def test_wandb_gets_one_run_a_job_with_scalars_plots_and_a_table_but_no_faces(tm
         assert len(table["data"]) == len(rows(job / "predictions.csv"))
 
 
+def test_a_sweep_carries_on_past_a_bad_job_and_says_so(tmp_path):
+    sweep = ("-m", "hydra.sweep.dir=sweep", "model.backbone=resnet81,alexnet")
+    done = python(TRAIN, *sweep, *BRIEF, cwd=tmp_path)
+    assert done.returncode == 1 and "1 of the jobs failed" in done.stderr
+    assert rows(tmp_path / "sweep/comparison.csv")[0]["runs"] == "1"
+
+
 def test_bad_input_is_one_line_without_a_traceback(tmp_path):
     (tmp_path / "labels.csv").write_text("image,yaw\ngone.jpg,3\n")
-    done = python(TRAIN, "dataset=csv", "dataset.table=labels.csv", cwd=tmp_path)
+    done = python(TRAIN, "dataset=labels.csv", cwd=tmp_path)
     assert done.returncode == 1
     assert done.stderr.startswith("Error: labels.csv, row 2: no image at gone.jpg")
     assert done.stderr.count("\n") == 1

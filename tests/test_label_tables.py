@@ -66,6 +66,7 @@ def test_tables_as_spreadsheets_save_them(read, saved):
         (",30,", ',"1,030",', r"row 2: x2 is '1,030'.*write 1030 or 1.030"),
         ("a.png", "b.png", r"row 2: no image at .*b.png; restore it"),
         (",30,", ",5,", r"row 2: the box .* is empty or reversed"),
+        ("10.5,12,30,32", "0.2,0.2,0.5,0.5", r"row 2: .*give pixels"),
         (",30,", ",,", r"row 2: the box has no x2"),
         (",val", ",dev", r"row 2: split is 'dev'; write train, val or test"),
         ("Ann", '"Ann', r"row 2: .*check its quotes"),

@@ -11,6 +11,7 @@ from PIL import Image
 from nosepose import InputError, NosePose
 from nosepose.datasets import table
 from nosepose.datasets.detected import with_nose_boxes
+from nosepose.media.photos import find_files
 from tests.support import PORTRAIT, nosepose, python, rows
 
 HEADER = "source,frame,time,id,x1,y1,x2,y2,score,yaw,pitch,roll,uncertainty"
@@ -48,9 +49,9 @@ def test_an_unreadable_file_is_reported_and_the_rest_still_run(folder):
 
 
 def test_a_run_that_reads_nothing_leaves_earlier_results(folder):
-    (folder / "poses.csv").write_text("earlier")
+    (folder / "poses.csv").write_text(HEADER)
     assert nosepose("predict", "gone.jpg", "--out", "poses.csv", cwd=folder).returncode == 1
-    assert (folder / "poses.csv").read_text() == "earlier"
+    assert (folder / "poses.csv").read_text() == HEADER
 
 
 def test_drawings_replace_neither_each_other_nor_an_input(folder):
@@ -63,9 +64,17 @@ def test_drawings_replace_neither_each_other_nor_an_input(folder):
     assert names == {"één.JPG", "more/pair.png", "nobody.png", "nobody-2.png"}
     changed = np.argwhere(np.asarray(Image.open(drawn / "nobody-2.png")) != Image.open(PORTRAIT))
     assert changed[:, :2].mean(0) == pytest.approx([230, 270], abs=40)
-    done = nosepose("predict", "nobody.png", "--draw", ".", cwd=folder)
-    assert done.returncode == 2 and "would replace nobody.png" in done.stderr
+    assert nosepose("predict", "photos/nobody.png", "--draw", ".", cwd=folder).returncode == 0
     assert (folder / "nobody.png").read_bytes() == PORTRAIT.read_bytes()
+    assert Image.open(folder / "nobody-2.png").size == (90, 90)
+
+
+def test_linked_folders_are_searched_once(folder):
+    (folder / "all").mkdir()
+    (folder / "all/linked").symlink_to(folder / "photos")
+    (folder / "photos/loop").symlink_to(folder / "all")
+    names = [path.name for path in find_files(folder / "all")]
+    assert names == ["pair.png", "nobody.png", "één.JPG"]
 
 
 def test_a_missing_extra_gives_the_install_line(tmp_path):
@@ -81,6 +90,9 @@ def test_label_writes_a_table_that_reads_back_and_is_never_overwritten(folder):
     assert records[2].box == pytest.approx(NosePose()(PORTRAIT).boxes[0], abs=0.06)
     assert {row["labels"] for row in rows(folder / "photos/noses.csv")} == {"model-labelled"}
     assert "may hold corrections" in nosepose("label", "photos", cwd=folder).stderr
+    done = nosepose("predict", "photos", "--out", "photos/noses.csv", cwd=folder)
+    assert "holds no earlier results" in done.stderr
+    assert table.read(folder / "photos/noses.csv")[0].box == records[0].box
 
 
 def test_rows_without_boxes_get_the_one_nose_that_they_can_mean(folder):

@@ -54,12 +54,13 @@ def test_the_seed_decides_the_split():
 
 
 def test_folds_test_every_face_once():
-    records = [face(n, f"p{n // 3}", "train") for n in range(30)]
+    records = [face(n, f"p{n // 3}", "train" if n < 15 else "val") for n in range(30)]
     folds = [splits.fold(records, 5, index, 0.1, 0) for index in range(5)]
     assert sorted(r.picture.fingerprint for f in folds for r in f["test"]) == list(range(30))
     for parts in folds:
         assert not people_and_photos(parts["test"]) & people_and_photos(parts["train"])
-        assert Exposure().after(parts).held_out(records, "test") == parts["test"]
+        for name in ("val", "test"):
+            assert Exposure().after(parts).held_out(records, name) == parts[name]
 
 
 def test_prescribed_splits_are_kept_and_validation_comes_from_training():

@@ -2,6 +2,7 @@
 
 import json
 import pickle
+import re
 import shutil
 
 import numpy as np
@@ -14,7 +15,7 @@ from nosepose.datasets import synthetic
 from nosepose.training import config, fitting
 from nosepose.training.checkpoints import load_checkpoint
 from nosepose.training.export import export
-from nosepose.training.pose_data import AugmentedCrops
+from nosepose.training.pose.data import AugmentedCrops
 from nosepose.training.restoring import module_of
 from tests import layouts
 from tests.support import BRIEF, composed, evaluate, real, rows, train, write_table
@@ -85,7 +86,7 @@ def test_fine_tuning_on_another_split_never_tests_on_trained_faces(run, tmp_path
 
 
 def test_an_interrupted_run_resumes_to_the_same_weights(tmp_path, monkeypatch):
-    options = (*BRIEF, "fit.check_every=2")
+    options = (*BRIEF, "fit.steps=5", "fit.check_every=2")
     train(tmp_path / "whole", *options)
 
     def crash(_, trainer, *__):
@@ -212,12 +213,14 @@ def test_every_training_config_is_valid(path):
         ("trainer.precision=7", r"trainer: Precision 7 is invalid"),
         ("model=svm stages=pretrain", r"cannot be fine-tuned"),
         ("fit.keep=best dataset.val=0", r"needs validation faces"),
+        ("dataset.test=500", r"leaves none of 120 faces"),
+        ("fit.lr=1e30 fit.optimizer=sgd", r"the loss is nan"),
         ("init=nowhere", r"nowhere: no such run or checkpoint"),
         ("init={run} model.backbone=compact", r"another network; add model.backbone=alexnet"),
         ("init={run} model=detector", r"holds model=cnn"),
     ],
 )
-def test_a_bad_option_stops_the_job_before_training(run, tmp_path, options, message):
+def test_a_bad_option_stops_the_job_without_a_model(run, tmp_path, options, message):
     with pytest.raises(InputError, match=message):
         train(tmp_path, *BRIEF, *options.format(run=run).split())
     assert not list(tmp_path.rglob("*.ckpt"))
@@ -232,6 +235,28 @@ def test_a_target_that_the_dataset_does_not_label_is_refused(tmp_path):
 def test_a_run_is_not_overwritten_by_another(run):
     with pytest.raises(InputError, match="holds a run with other settings"):
         train(run, *BRIEF)
+
+
+def test_changed_labels_never_meet_the_old_model(tmp_path):
+    labels = write_table(tmp_path / "data", 20)
+    options = ("dataset=csv", f"dataset.table={labels}", *BRIEF[1:])
+    assert train(tmp_path, *options) == train(tmp_path, *options)
+    labels.write_text(labels.read_text().replace(",-", ","))
+    with pytest.raises(InputError, match="have changed since this run began"):
+        train(tmp_path, *options)
+    labels.write_text(re.sub(r"p\d+", "me", labels.read_text()))
+    with pytest.raises(InputError, match="all one person"):
+        train(tmp_path / "other", *options)
+
+
+def test_a_typed_option_holds_for_every_stage():
+    def rates(*options):
+        stages = config.stage_settings(composed("train", "stages=pretrain", *options))
+        return [stage.fit.lr for stage in stages.values()]
+
+    assert rates() == [0.002, 0.001]
+    assert rates("fit.lr=0.5") == [0.5, 0.5]
+    assert rates("fit.lr=0.5", "stages.finetune.fit.lr=0.1") == [0.5, 0.1]
 
 
 def test_a_damaged_or_foreign_checkpoint_is_named_and_runs_no_code(run, tmp_path):

@@ -50,6 +50,7 @@ def test_a_folder_of_photos_and_videos_gives_rows_drawings_and_a_plot(clip, tmp_
     for row in table[0], table[-1]:
         assert float(row["x1"]) < float(row["point30_x"]) < float(row["x2"])
         assert 200 < float(row["z_mm"]) < 500 and 0.2 < float(row["quality"]) < 1
+    assert predict(folder, "--draw", drawn).exit_code == 0  # replaces its own drawings
     assert sorted(path.name for path in drawn.iterdir()) == ["a.MP4", "a.angles.png", "b.png"]
     pairs = zip(Video(clip), Video(drawn / "a.MP4"), strict=True)
     marked = [(np.abs(a.rgb.astype(int) - b.rgb) > 80).sum() > 100 for a, b in pairs]
@@ -80,7 +81,7 @@ def test_an_unreadable_video_spares_the_other_inputs_and_earlier_results(clip, t
 @pytest.mark.parametrize(
     ("options", "cause"),
     [
-        (["--draw", "."], "would replace"),
+        (["--draw", __file__], "is a file"),
         (["--two-way", "--no-tracking"], "--two-way"),
         (["--neutral", "1,2"], "three angles"),
         (["--fov", "0"], "fov is"),

@@ -106,7 +106,8 @@ def test_sound_that_outlasts_the_picture_is_no_truncation(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("content", "cause"), [(None, "no such file"), (b"", "not a video"), (b"hello", "not a video")]
+    ("content", "cause"),
+    [(None, "no such video file"), (b"", "not a video"), (b"hello", "not a video")],
 )
 def test_what_is_no_video_is_refused(tmp_path, content, cause):
     path = tmp_path / "a.mp4"

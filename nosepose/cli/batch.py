@@ -7,18 +7,17 @@ from pathlib import Path
 
 import cv2
 import typer
-from PIL import Image
 
 from nosepose.api import NosePose
 from nosepose.cli.clips import clip_rows
 from nosepose.cli.inputs import Source
 from nosepose.cli.presentation import PLAIN, Presentation, Row
 from nosepose.errors import InputError
-from nosepose.files import replacing
 from nosepose.media.photos import read_photo
+from nosepose.media.signature import save_drawing
 from nosepose.media.video import BrokenVideoError, Video
-from nosepose.media.workers import in_threads
 from nosepose.tracking.tracker import TrackedFrame
+from nosepose.workers import in_threads
 
 
 class Batch:
@@ -35,7 +34,7 @@ class Batch:
         self.broken = 0
         """Videos that were read only in part."""
 
-    def __iter__(self) -> Iterator[tuple[Path, list[Row]]]:
+    def noses(self) -> Iterator[tuple[Path, list[Row]]]:
         """Each photo with a row for each of its noses, if all the sources are photos."""
         yield from self._photos(self.sources)
         self._require_a_result()
@@ -81,8 +80,7 @@ class Batch:
             return error
         poses = self.model(rgb)
         if source.drawing:
-            with replacing(source.drawing) as scratch:
-                Image.fromarray(self.presentation.drawn(rgb, poses)).save(scratch, quality=92)
+            save_drawing(self.presentation.drawn(rgb, poses), source.drawing)
         return self.presentation.rows(rgb, poses)
 
     def _video(

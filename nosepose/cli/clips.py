@@ -1,6 +1,5 @@
 """One video's rows, with its drawn copy and its plot."""
 
-import sys
 from collections.abc import Iterator
 from contextlib import ExitStack
 
@@ -10,6 +9,7 @@ from nosepose.media.angle_plot import AnglePlot
 from nosepose.media.recording import recording
 from nosepose.media.video import BrokenVideoError, Video
 from nosepose.tracking.tracker import TrackedFrame
+from nosepose.workers import progress_bar
 
 
 def clip_rows(
@@ -19,8 +19,10 @@ def clip_rows(
     plot, broken = AnglePlot(), None
     with ExitStack() as stack:
         write = source.drawing and stack.enter_context(recording(source.drawing, video.rate))
+        reach = stack.enter_context(progress_bar("Tracking", video.duration or None))
         try:
-            for frame in _with_progress(frames, video):
+            for frame in frames:
+                reach(frame.time)
                 if write:
                     write(presentation.drawn(frame.rgb, frame.poses, ids=True), frame.time)
                     plot.add(frame.index, frame.time, frame.poses.ids, frame.poses.angles)
@@ -31,22 +33,6 @@ def clip_rows(
         plot.save(source.plot, _printable(source.path.name), presentation.steady_ids)
     if broken:
         raise broken
-
-
-def _with_progress(frames: Iterator[TrackedFrame], video: Video) -> Iterator[TrackedFrame]:
-    if not sys.stderr.isatty():
-        yield from frames
-        return
-    from rich.console import Console  # slow to import, and a script has no use for it
-    from rich.progress import Progress
-
-    # On a terminal, the table's rows are printed above the bar.
-    console = Console(stderr=True)
-    with Progress(console=console, transient=True, redirect_stdout=sys.stdout.isatty()) as progress:
-        task = progress.add_task("Tracking", total=video.duration or None)
-        for frame in frames:
-            progress.update(task, completed=frame.time)
-            yield frame
 
 
 def _printable(name: str) -> str:

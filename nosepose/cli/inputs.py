@@ -6,6 +6,7 @@ from pathlib import Path
 
 from nosepose.errors import InputError
 from nosepose.media.photos import PHOTO_SUFFIXES, find_files
+from nosepose.media.signature import is_drawing
 from nosepose.media.video import VIDEO_SUFFIXES, is_video
 
 _DRAWN_AS_THEY_ARE = {".jpg", ".jpeg", ".png"}
@@ -24,11 +25,11 @@ class Source:
 
 
 def gather(arguments: Sequence[Path], draw: Path | None, videos: bool = False) -> list[Source]:
-    """Each file once, in order. No drawing lands on an input or on another drawing."""
+    """Each file once, in order. A drawing replaces nothing but an earlier run's drawing."""
     names: dict[Path, tuple[Path, Path]] = {}
     for argument in arguments:
         if argument.is_dir():
-            files = _files_in(argument, draw, videos)
+            files = _files_in(argument, videos)
             found = [(path, path.relative_to(argument)) for path in files]
         else:
             found = [(argument, Path(argument.name))]
@@ -36,6 +37,8 @@ def gather(arguments: Sequence[Path], draw: Path | None, videos: bool = False) -
             names.setdefault(path.resolve(), (path, name))
     if draw is None:
         return [Source(path) for path, _ in names.values()]
+    if draw.is_file():
+        raise InputError(f"--draw {draw} is a file; name a folder")
     taken: set[str] = set()
     sources = [_with_drawings(path, draw / name, taken) for path, name in names.values()]
     for source in sources:
@@ -45,13 +48,13 @@ def gather(arguments: Sequence[Path], draw: Path | None, videos: bool = False) -
     return sources
 
 
-def _files_in(folder: Path, draw: Path | None, videos: bool) -> list[Path]:
+def _files_in(folder: Path, videos: bool) -> list[Path]:
     files = find_files(folder, PHOTO_SUFFIXES | VIDEO_SUFFIXES if videos else PHOTO_SUFFIXES)
-    if draw and folder.resolve() in draw.resolve().parents:  # leave out an earlier run's drawings
-        files = [path for path in files if draw.resolve() not in path.resolve().parents]
-    if not files:
-        raise InputError(f"{folder}: no photos{' or videos' * videos} in this folder or below it")
-    return files
+    originals = [path for path in files if not is_drawing(path)]
+    if not originals:
+        kinds = f"photos{' or videos' * videos}{' but our own drawings' * bool(files)}"
+        raise InputError(f"{folder}: no {kinds} in this folder or below it")
+    return originals
 
 
 def _with_drawings(path: Path, copy: Path, taken: set[str]) -> Source:
@@ -66,7 +69,8 @@ def _with_drawings(path: Path, copy: Path, taken: set[str]) -> Source:
 
 def _unique(path: Path, taken: set[str]) -> Path:
     candidate, number = path, 1
-    while str(candidate).casefold() in taken:  # some file systems ignore case
+    # Names are folded because some file systems ignore case.
+    while str(candidate).casefold() in taken or (candidate.exists() and not is_drawing(candidate)):
         number += 1
         candidate = path.with_stem(f"{path.stem}-{number}")
     taken.add(str(candidate).casefold())

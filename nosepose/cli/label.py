@@ -30,6 +30,8 @@ def label(
 ) -> None:
     """Start a dataset: write a label table from our own predictions, for you to correct."""
     table = out or folder / "noses.csv"
+    if table.suffix.lower() != ".csv":
+        raise InputError(f"--out {table}: name a file that ends in .csv")
     if table.exists():
         raise InputError(f"{table}: exists and may hold corrections; move it or use --out")
     model = NosePose(pose, detector, device=device, min_face=min_face)
@@ -37,7 +39,7 @@ def label(
     counts = []
 
     def rows() -> Iterator[dict[str, Any]]:
-        for path, noses in batch:
+        for path, noses in batch.noses():
             counts.append(len(noses))
             whole = path.parent.resolve() / path.name
             image = Path(os.path.relpath(whole, table.parent.resolve())).as_posix()

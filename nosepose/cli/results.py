@@ -1,6 +1,7 @@
 """The result table in its three forms."""
 
 import json
+import re
 import sys
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -23,6 +24,11 @@ def check_destination(out: Path | None, inputs: Iterable[Path]) -> None:
         raise InputError(f"--out {out} is also an input; name another file")
     if out and (out.suffix.lower() not in (".csv", ".json") or out.is_dir()):
         raise InputError(f"--out {out}: name a file that ends in .csv or .json")
+    if out and out.exists():
+        with out.open("rb") as stream:
+            start = stream.read(100)
+        if start.strip() and not re.search(rb"source\W.*frame", start):
+            raise InputError(f"--out {out} exists and holds no earlier results; name another file")
 
 
 def write_results(rows: Iterable[TableRow], out: Path | None, columns: Sequence[str]) -> None:

@@ -14,7 +14,7 @@ from nosepose.errors import InputError
 from nosepose.files import replacing
 from nosepose.geometry.boxes import outside_image
 from nosepose.geometry.crops import CropRule, crop
-from nosepose.media.workers import in_threads
+from nosepose.workers import in_threads
 
 PIXELS_VERSION = 1
 """Raise this when decoding or cropping changes."""

@@ -7,12 +7,12 @@ from collections.abc import Sequence
 import numpy as np
 
 from nosepose.datasets import cache
-from nosepose.datasets.records import PhotoFile, Record, by_picture
+from nosepose.datasets.records import Record, by_picture, fingerprint
 from nosepose.errors import InputError
 from nosepose.geometry.boxes import box_centres, box_sides, contains
 from nosepose.inference.detector import Detector
 from nosepose.inference.runtime import WEIGHTS, OnnxNetwork
-from nosepose.media.workers import in_threads
+from nosepose.workers import in_threads
 
 log = logging.getLogger(__name__)
 
@@ -37,7 +37,7 @@ def with_nose_boxes(records: list[Record]) -> list[Record]:
         return np.array(list(boxes))
 
     key = [(record.picture.fingerprint, record.face_box) for record in lacking]
-    found = iter(cache.cached(("noses", PhotoFile(weights).fingerprint, key), build).tolist())
+    found = iter(cache.cached(("noses", fingerprint(weights), key), build).tolist())
     filled = [record if record.box else _boxed(record, next(found)) for record in records]
     lost = [record for record in filled if record.box is None]
     if len(lost) == len(records):

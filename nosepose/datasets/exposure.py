@@ -42,15 +42,14 @@ class Exposure:
         learnt = self.pictures["train"] | (self.pictures["val"] if split == "test" else set())
         groups = group_ids(records)
         spent = groups[[record.picture.fingerprint in learnt for record in records]]
-        return [
-            record
-            for record, out in zip(records, np.isin(groups, spent), strict=True)
-            if not out
-            and (
-                record.picture.fingerprint in self.pictures[split]
-                or (record.split or "test") == split
-            )
-        ]
+        own, tested = self.pictures[split], self.pictures["test"]
+
+        def set_aside(record: Record) -> bool:
+            picture = record.picture.fingerprint
+            return picture in own or ((record.split or "test") == split and picture not in tested)
+
+        fresh = ~np.isin(groups, spent)
+        return [r for r, new in zip(records, fresh, strict=True) if new and set_aside(r)]
 
     def to_json(self) -> str:
         packed = {name: np.array(sorted(met), "<u8") for name, met in self.pictures.items()}

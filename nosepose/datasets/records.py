@@ -18,6 +18,13 @@ Angles = tuple[float, float, float]
 SPLITS = ("train", "val", "test")
 
 
+def fingerprint(path: Path) -> int:
+    try:
+        return xxhash.xxh3_64_intdigest(path.read_bytes())
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}; restore the file") from error
+
+
 class Picture(Protocol):
     """A photo on disk or a rendered one. `str()` names it for reports."""
 
@@ -35,10 +42,7 @@ class PhotoFile:
 
     @cached_property
     def fingerprint(self) -> int:
-        try:
-            return xxhash.xxh3_64_intdigest(self.path.read_bytes())
-        except OSError as error:
-            raise InputError(f"{self.path}: {error.strerror}; restore the file") from error
+        return fingerprint(self.path)
 
     def pixels(self) -> np.ndarray:
         return read_photo(self.path)

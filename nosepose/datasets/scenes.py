@@ -12,7 +12,7 @@ from nosepose.errors import InputError
 from nosepose.geometry.boxes import NOSE_BOX_SIDE, box_sides, scale_boxes
 from nosepose.geometry.crops import shrink, to_grey
 from nosepose.media.photos import find_files
-from nosepose.media.workers import in_threads
+from nosepose.workers import in_threads
 
 _PORTRAIT_SIDE, _PORTRAIT_FACE, _SCENE_SIDE = 400, 96, 1024
 

@@ -90,9 +90,11 @@ def _draw(
     rng: np.random.Generator,
 ) -> None:
     """Give `name` to whole groups from `pool`, as near to `amount` as leaves one to train on."""
+    wanted = amount * len(groups) if amount < 1 else amount
     if not amount or name in names or len(pool) < 2:
         return
-    wanted = amount * len(groups) if amount < 1 else amount
+    if amount >= (available := np.isin(groups, pool).sum()):
+        raise InputError(f"dataset.{name}={amount:g} leaves none of {available} faces to train on")
     order = rng.permutation(pool)[:-1]
     totals = np.bincount(groups)[order].cumsum()
     names[order[: np.abs(totals - wanted).argmin() + 1]] = name

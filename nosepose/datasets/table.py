@@ -8,6 +8,7 @@ from pathlib import Path
 from nosepose.datasets.records import SPLITS, Angles, Box, PhotoFile, Record
 from nosepose.datasets.sheets import Row, read_rows
 from nosepose.errors import InputError
+from nosepose.geometry.boxes import SMALLEST_SIDE
 from nosepose.geometry.rotations import AXES
 from nosepose.media.tables import BOX_COLUMNS, MODEL_LABELLED, unguard
 
@@ -74,6 +75,8 @@ def read_box(row: Row, columns: tuple[str, ...], allow_empty_area: bool = False)
             f"the box {corners} is empty or reversed; {columns[2]} and {columns[3]} are its "
             "right and bottom edges, not its width and height"
         )
+    if not allow_empty_area and min(x2 - x1, y2 - y1) < SMALLEST_SIDE:
+        raise row.error(f"the box {corners} is tiny; give pixels, not shares of the image")
     return x1, y1, x2, y2
 
 

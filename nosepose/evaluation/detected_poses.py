@@ -19,7 +19,7 @@ from nosepose.geometry.boxes import (
 from nosepose.geometry.rotations import geodesic_degrees
 from nosepose.inference.detector import Detector
 from nosepose.inference.pose_model import Estimates, PoseModel
-from nosepose.media.workers import in_threads
+from nosepose.workers import in_threads
 
 FOUND_WITHIN = 0.25
 """Face sizes from the true tip."""

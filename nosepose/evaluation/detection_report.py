@@ -23,7 +23,7 @@ from nosepose.geometry.boxes import scale_boxes
 from nosepose.geometry.crops import CropRule, crop, shrink
 from nosepose.inference.detector import Detections, Detector
 from nosepose.media.tables import BOX_COLUMNS
-from nosepose.media.workers import in_threads
+from nosepose.workers import in_threads
 
 _SHOWN = 18
 _SURROUNDINGS = CropRule(96, 2, 0)

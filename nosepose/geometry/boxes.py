@@ -5,6 +5,8 @@ from numpy.typing import ArrayLike
 
 NOSE_BOX_SIDE = 0.4
 """The side of a nose box, in face sizes (H, about brow to chin)."""
+SMALLEST_SIDE = 2
+"""Pixels. A smaller box was most likely given in shares of the image."""
 
 
 def face_size(landmarks: np.ndarray) -> np.ndarray:

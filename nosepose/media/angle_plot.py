@@ -8,6 +8,7 @@ import numpy as np
 
 from nosepose.files import replacing
 from nosepose.geometry.rotations import AXES
+from nosepose.media.signature import SIGNATURE
 
 _MOST_IN_LEGEND = 10  # as many as there are colours
 _SIGNS = ("+ to image left", "+ up", "+ clockwise")
@@ -44,4 +45,4 @@ class AnglePlot:
         if joined and 0 < len(self._tracks) <= _MOST_IN_LEGEND:
             figure.legend(handles=panels[0].lines, loc="outside right upper")
         with replacing(path) as scratch:
-            figure.savefig(scratch, dpi=110)
+            figure.savefig(scratch, dpi=110, metadata={"Comment": SIGNATURE})

@@ -1,5 +1,6 @@
 """Reading photos as upright RGB arrays."""
 
+import os
 from collections.abc import Collection
 from pathlib import Path
 
@@ -22,13 +23,16 @@ Photo = str | Path | Image.Image | np.ndarray
 
 def find_files(folder: Path, suffixes: Collection[str] = PHOTO_SUFFIXES) -> list[Path]:
     """Such files in a folder and below it, in name order, without hidden files and folders."""
-    return sorted(
-        path
-        for path in folder.rglob("*")
-        if path.suffix.lower() in suffixes
-        and not any(part.startswith(".") for part in path.relative_to(folder).parts)
-        and not path.is_dir()
-    )
+    found, visited = [], set()
+    for parent, folders, names in os.walk(folder, followlinks=True):
+        here = Path(parent)
+        if here.resolve() in visited:  # a link back up the tree
+            folders.clear()
+            continue
+        visited.add(here.resolve())
+        folders[:] = sorted(name for name in folders if not name.startswith("."))
+        found += [here / name for name in names if not name.startswith(".")]
+    return sorted(path for path in found if path.suffix.lower() in suffixes)
 
 
 def read_photo(path: Path) -> np.ndarray:
@@ -62,6 +66,7 @@ def as_rgb(photo: Photo) -> np.ndarray:
 
 
 def _pixels(image: Image.Image) -> np.ndarray:
-    if image.mode.startswith("I"):  # Pillow would clip 16-bit grey at 255 instead of scaling it
-        image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
+    if image.mode[0] in "IF":  # Pillow would clip deep grey at 255; its range may be anything
+        values = np.nan_to_num(np.asarray(image, np.float32)).clip(0)
+        image = Image.fromarray(np.rint(values * (255 / (values.max() or 1))).astype(np.uint8))
     return np.asarray(image if image.mode == "RGB" else image.convert("RGB"))

@@ -9,6 +9,7 @@ import cv2
 import numpy as np
 
 from nosepose.files import replacing
+from nosepose.media.signature import SIGNATURE
 
 _TICKS = 90_000  # a second
 
@@ -19,6 +20,7 @@ def recording(path: Path, rate: float) -> Iterator[Callable[[np.ndarray, float],
     import av  # slow to import; photos do without
 
     with replacing(path) as scratch, av.open(str(scratch.absolute()), "w") as container:
+        container.metadata["comment"] = SIGNATURE
         options = {"preset": "veryfast", "crf": "20"}
         stream = container.add_stream("libx264", Fraction(rate).limit_denominator(1001), options)
         assert isinstance(stream, av.VideoStream)

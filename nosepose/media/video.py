@@ -93,7 +93,7 @@ class Video:
         import av
 
         if not self.path.is_file():
-            raise InputError(f"{self.path}: no such file")
+            raise InputError(f"{self.path}: no such video file")
         try:
             # FFmpeg would take a name with a colon for an address, and follow a playlist's links.
             container = av.open(

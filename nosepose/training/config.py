@@ -1,9 +1,11 @@
 """From the config that Hydra composed to the settings of each stage."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import hydra
+import xxhash
 from hydra.errors import MissingConfigException
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import MissingMandatoryValue, OmegaConfBaseException
@@ -16,6 +18,7 @@ _PACKAGE = Path(__file__).parents[1]
 CONF = _PACKAGE / "conf" if (_PACKAGE / "conf").is_dir() else _PACKAGE.parent / "conf"
 """Inside the package once installed, beside it in a checkout."""
 CONFIG_FILE = "config.yaml"
+_DIGEST_FILE = "data.digest"
 
 Config = dict[str, Any]
 
@@ -29,10 +32,17 @@ def resolved(config: DictConfig) -> Config:
         raise InputError(f"{error.full_key}: {str(error).splitlines()[0]}") from None
 
 
-def expand(config: DictConfig) -> Config:
-    """The training config as plain values, each stage holding the sections that it changes."""
+def expand(config: DictConfig, overrides: Sequence[str] = ()) -> Config:
+    """The training config as plain values, each stage holding the sections that it changes.
+
+    An option among the command line's `overrides` holds for every stage, as its user expects.
+    """
+    typed = {override.lstrip("+").partition("=")[0] for override in overrides}
     root = _overridden(config, {})
-    stages = {name: _overridden(config, stage) for name, stage in config.stages.items()}
+    stages = {
+        name: _overridden(config, _yielding(resolved(stage), typed, f"stages.{name}"))
+        for name, stage in config.stages.items()
+    }
     changes = {
         name: {key: value for key, value in stage.items() if value != root.get(key)}
         for name, stage in stages.items()
@@ -52,19 +62,35 @@ def read_config(folder: Path) -> Config:
     return resolved(DictConfig(OmegaConf.load(folder / CONFIG_FILE)))
 
 
-def claim_folder(folder: Path, config: Config) -> None:
-    """Record the config, unless the folder holds another run, which would be overwritten."""
+def claim_folder(folder: Path, config: Config, contents: object = None) -> None:
+    """Record the config and a digest of the data's `contents`, unless another run is there."""
+    digest, stored = xxhash.xxh3_128_hexdigest(repr(contents).encode()), folder / _DIGEST_FILE
     if (folder / CONFIG_FILE).exists() and read_config(folder) != config:
         raise InputError(
             f"{folder}: holds a run with other settings; choose a new hydra.run.dir, "
             f"or continue that run with resume={folder}"
         )
+    if stored.exists() and stored.read_text() != digest:
+        raise InputError(
+            f"{folder}: the photos, labels or starting model have changed since this run began; "
+            "train again with a new hydra.run.dir"
+        )
+    with replacing(stored) as scratch:
+        scratch.write_text(digest)
     with replacing(folder / CONFIG_FILE) as scratch:
         OmegaConf.save(OmegaConf.create(config), scratch)
 
 
-def _overridden(config: DictConfig, stage: Any) -> Config:
-    changes = dict(stage)
+def _yielding(stage: Config, typed: set[str], prefix: str) -> Config:
+    """The stage without its file's values for options that were typed."""
+    for section, options in stage.items():
+        for key in list(options) if isinstance(options, dict) else ():
+            if f"{section}.{key}" in typed and f"{prefix}.{section}.{key}" not in typed:
+                del options[key]
+    return stage
+
+
+def _overridden(config: DictConfig, changes: Config) -> Config:
     merged = config.copy()
     OmegaConf.set_struct(merged, False)
     del merged["stages"], merged["resume"]

@@ -1,6 +1,5 @@
 """The LightningDataModule behind every dataset: it splits records and serves batches."""
 
-import math
 from collections.abc import Sequence
 from typing import Any, Protocol
 
@@ -11,7 +10,7 @@ from nosepose.datasets import splits
 from nosepose.datasets.exposure import Exposure
 from nosepose.datasets.records import Record
 from nosepose.errors import InputError
-from nosepose.training.settings import DatasetSettings, FitSettings, TrainSettings
+from nosepose.training.settings import DatasetSettings, TrainSettings
 from nosepose.training.sources import read_records, title
 
 Batch = dict[str, Any]
@@ -22,12 +21,6 @@ class Batches(Protocol):
     run, or one with more workers, sees the same data."""
 
     def __getitem__(self, step: int) -> Batch: ...
-
-
-def schedule(fit: FitSettings) -> tuple[int, int]:
-    """The number of epochs and their length. An epoch ends in a validation and a checkpoint."""
-    epochs = math.ceil(fit.steps / fit.check_every)
-    return epochs, math.ceil(fit.steps / epochs)
 
 
 class NoseDataModule(LightningDataModule):
@@ -51,6 +44,12 @@ class NoseDataModule(LightningDataModule):
                 f"dataset={settings.dataset.name} has no faces to train on; "
                 "score a model on it with eval.py, or with test_on= while training on another"
             )
+        wanted = settings.dataset.val or settings.dataset.test
+        if wanted and not (self.splits["val"] or self.splits["test"] or settings.test_on):
+            raise InputError(
+                f"dataset={settings.dataset.name} is all one person or photo, so nothing can be "
+                "held out; give each sitting its own group, or add dataset.val=0 dataset.test=0"
+            )
         self.exposure = earlier.after(self.splits)
         self.splits["val"] = self.exposure.held_out(self.records, "val")
 
@@ -66,14 +65,24 @@ class NoseDataModule(LightningDataModule):
             return splits.fold(records, folds, fold, dataset.val, seed)
         return splits.split(records, dataset.val, dataset.test, seed)
 
+    def contents(self) -> list[object]:
+        """All that is learnt from or scored, to tell whether the data has changed."""
+        return [
+            (split, record.picture.fingerprint, record.box, record.angles)
+            for split, records in self.splits.items()
+            for record in records
+        ]
+
     def train_dataloader(self) -> DataLoader:
         first = self.trainer.global_step if self.trainer else 0
-        steps = range(first, first + schedule(self.settings.fit)[1])
+        fit = self.settings.fit
+        # An epoch runs from one validation and checkpoint to the next.
+        steps = range(first, min(first + fit.check_every, fit.steps))
         return DataLoader(
             self.train_batches,  # type: ignore[arg-type]
             batch_size=None,
             sampler=steps,
-            num_workers=self.settings.fit.workers,
+            num_workers=fit.workers,
         )
 
     def val_dataloader(self) -> DataLoader:

@@ -5,20 +5,21 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from nosepose.datasets.exposure import Exposure
+from nosepose.datasets.records import fingerprint
 from nosepose.errors import InputError
 from nosepose.evaluation.report import Report, mean_and_spread
 from nosepose.inference.description import Description
-from nosepose.training.checkpoints import MODEL_FILE, load_checkpoint
-from nosepose.training.cnn_method import CnnMethod
+from nosepose.training.checkpoints import MODEL_FILE, load_checkpoint, locate
 from nosepose.training.config import Config, claim_folder, stage_settings
-from nosepose.training.detector_method import DetectorMethod
+from nosepose.training.detection.method import DetectorMethod
 from nosepose.training.logs import JobLog, job_log
 from nosepose.training.method import Method, check_start
+from nosepose.training.pose.cnn_method import CnnMethod
+from nosepose.training.pose.svm_method import SvmMethod
 from nosepose.training.restoring import network_of
 from nosepose.training.scoring import Examination
 from nosepose.training.settings import TrainSettings
 from nosepose.training.sources import read_records
-from nosepose.training.svm_method import SvmMethod
 from nosepose.training.threads import limit_threads
 
 log = logging.getLogger(__name__)
@@ -70,9 +71,12 @@ class Stage:
         self.result = Start(str(folder), description, data.exposure)
 
     def run(self, job: JobLog) -> Report:
-        if not (self.folder / MODEL_FILE).exists():
+        if (self.folder / MODEL_FILE).exists():
+            log.info(f"{self.folder} is already trained")
+        else:
             counts = ", ".join(f"{len(v)} {k}" for k, v in self.method.data.splits.items())
-            log.info(f"Training on {' + '.join(self.method.data.titles)}: {counts} faces")
+            goal = ", ".join(self.method.description.axes) or "a detector"
+            log.info(f"Training {goal} on {' + '.join(self.method.data.titles)}: {counts} faces")
             start = load_checkpoint(self.start.source) if self.start else None
             trained = self.method.fit(start, self.folder, job.loggers(self.folder))
             trained.save(self.folder / MODEL_FILE)
@@ -98,7 +102,8 @@ def train(config: Config, folder: Path) -> dict[str, float]:
         start = stages[-1].result
     folds = [Stage(last, folder / f"fold_{i}", start, i) for i in range(last.folds or 0)]
     finals = folds or [Stage(last, folder, start)]
-    claim_folder(folder, config)
+    weights = last.init and fingerprint(locate(last.init))
+    claim_folder(folder, config, [weights, *(s.method.data.contents() for s in stages + finals)])
     with job_log(last.logger, folder, config) as job:
         for stage in stages:
             stage.run(job)

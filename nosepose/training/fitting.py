@@ -1,6 +1,7 @@
 """Running a Lightning module to the end, from wherever it last stopped."""
 
 import logging
+import math
 import sys
 import warnings
 from pathlib import Path
@@ -14,7 +15,7 @@ from lightning.pytorch.loggers import Logger
 
 from nosepose.errors import InputError
 from nosepose.training.checkpoints import MODEL_FILE, Checkpoint, load_checkpoint
-from nosepose.training.data import NoseDataModule, schedule
+from nosepose.training.data import NoseDataModule
 from nosepose.training.module import NetworkModule
 
 log = logging.getLogger(__name__)
@@ -44,7 +45,7 @@ def fit(
         for name, watched in [*[("best", monitor)] * keep_best, ("last", None)]
     ]
     options: dict[str, Any] = {
-        "max_epochs": schedule(settings.fit)[0],
+        "max_epochs": math.ceil(settings.fit.steps / settings.fit.check_every),
         "logger": loggers,
         "callbacks": [EpochLine(), *savers],
         "limit_val_batches": None if data.val_batches else 0,

@@ -8,9 +8,10 @@ from timm.optim import create_optimizer_v2
 from torch import nn
 
 from nosepose.datasets.exposure import Exposure
+from nosepose.errors import InputError
 from nosepose.inference.description import Description
 from nosepose.training.checkpoints import Checkpoint, arrays_of
-from nosepose.training.data import Batch, schedule
+from nosepose.training.data import Batch
 from nosepose.training.settings import TrainSettings
 
 _WARM_UP = 0.04
@@ -37,6 +38,8 @@ class NetworkModule(LightningModule):
         # Dropout and sampling then repeat exactly after a resume.
         torch.manual_seed(self.settings.seed * 2**31 + self.global_step)
         loss = self.loss(batch)
+        if not loss.isfinite():
+            raise InputError(f"the loss is {loss.item()} at step {self.global_step}; lower fit.lr")
         size = self.settings.fit.batch_size
         self.log("train/loss", loss, on_step=False, on_epoch=True, prog_bar=True, batch_size=size)
         return loss
@@ -49,10 +52,9 @@ class NetworkModule(LightningModule):
         optimizer = create_optimizer_v2(
             self.network, fit.optimizer, fit.lr, fit.weight_decay, **options
         )
-        epochs, length = schedule(fit)
 
         def rate(step: int) -> float:
-            done = (step + 0.5) / (epochs * length)
+            done = (step + 0.5) / fit.steps
             return max(0, min(done / _WARM_UP, (1 - done) / (1 - _WARM_UP)))
 
         scheduler = torch.optim.lr_scheduler.LambdaLR(optimizer, rate)

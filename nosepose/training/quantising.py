@@ -9,6 +9,7 @@ import onnx
 
 from nosepose.datasets import cache, table
 from nosepose.datasets.detected import with_nose_boxes
+from nosepose.errors import InputError
 from nosepose.geometry.crops import CropRule
 from nosepose.inference.description import Description
 from nosepose.inference.runtime import INPUT_NAME
@@ -32,6 +33,8 @@ class _Feed(quantization.CalibrationDataReader):
 def typical_inputs(description: Description, labels: Path) -> list[np.ndarray]:
     """Network inputs cut from faces spread over a label table, its test rows aside."""
     records = [record for record in table.read(labels) if record.split != "test"]
+    if not records:
+        raise InputError(f"{labels}: has only test rows, which must not shape a model")
     chosen = with_nose_boxes(records[:: len(records) // _FACES + 1])
     rules = [description.crop] if description.crop else _DETECTOR_VIEWS
     return [np.array(view[None]) for rule in rules for view in cache.crops(chosen, rule)]

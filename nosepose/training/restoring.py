@@ -51,3 +51,12 @@ def open_model(name: str | Path) -> tuple[Checkpoint, Network]:
         return checkpoint, network_of(checkpoint)
     except InputError as error:
         raise InputError(f"{path}: {error}") from error
+
+
+def open_as(kind: str, name: str) -> tuple[Checkpoint, Network]:
+    """`kind` is "pose model" or "detector", and says which of the two `shipped` means."""
+    if (kind, name) == ("detector", "shipped"):
+        name = "shipped_detector"
+    checkpoint, network = open_model(name)
+    checkpoint.description.require(kind, name)
+    return checkpoint, network

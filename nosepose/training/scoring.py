@@ -15,7 +15,7 @@ from nosepose.inference.description import Description
 from nosepose.inference.detector import Detector
 from nosepose.inference.pose_model import PoseModel
 from nosepose.inference.runtime import Network
-from nosepose.training.pose_data import labelled
+from nosepose.training.pose.data import labelled
 from nosepose.training.settings import DatasetSettings
 from nosepose.training.sources import title
 

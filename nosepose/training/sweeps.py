@@ -1,6 +1,7 @@
 """Ending a Hydra multirun with one comparison table."""
 
 import json
+import sys
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,8 @@ from nosepose.evaluation.comparison import compare, comparison_table
 from nosepose.evaluation.report import METRICS_FILE
 from nosepose.media.tables import save_csv
 
+ERROR_FILE = "error.txt"
+
 
 class CompareRuns(Callback):
     def on_multirun_start(self, config: DictConfig, **_: Any) -> None:
@@ -19,12 +22,16 @@ class CompareRuns(Callback):
 
     def on_multirun_end(self, config: DictConfig, **_: Any) -> None:
         finished = sorted(self.folder.glob(f"*/{METRICS_FILE}"), key=lambda p: (len(str(p)), p))
+        failed = sorted(self.folder.glob(f"*/{ERROR_FILE}"))
+        finished = [path for path in finished if path.with_name(ERROR_FILE) not in failed]
         runs = [(_overrides(path.parent), json.loads(path.read_text())) for path in finished]
         if runs:
             rows = compare(runs)
             save_csv(self.folder / "comparison.csv", rows)
             rich.print(comparison_table(rows))
             print(f"All metrics are in {self.folder / 'comparison.csv'}")
+        if failed:
+            sys.exit(f"Error: {len(failed)} of the jobs failed; see {', '.join(map(str, failed))}")
 
 
 def _overrides(run: Path) -> dict[str, str]:

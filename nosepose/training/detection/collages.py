@@ -23,7 +23,7 @@ from nosepose.geometry.boxes import (
 from nosepose.geometry.crops import CropRule, crop_to_image, resample
 from nosepose.inference.description import SearchRule
 from nosepose.training.data import Batch
-from nosepose.training.decoys import Decoy
+from nosepose.training.detection.decoys import Decoy
 from nosepose.training.occluders import occlude
 from nosepose.training.photometric import Photometric
 from nosepose.training.sampling import balancing_weights, draw_views, draw_weighted

@@ -7,9 +7,9 @@ import numpy as np
 from nosepose.datasets.scenes import Scene
 from nosepose.geometry.boxes import box_centres, contains, intersection_coefficients
 from nosepose.inference.detector import Detector
-from nosepose.media.workers import in_threads
 from nosepose.training.checkpoints import Checkpoint
 from nosepose.training.restoring import network_of
+from nosepose.workers import in_threads
 
 _SCENES = 4500
 _FAINTEST = 0.25

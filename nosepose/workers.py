@@ -5,6 +5,7 @@ import sys
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
 from typing import TypeVar
 
 Item = TypeVar("Item")
@@ -23,15 +24,26 @@ def in_threads(
 
     Threads are enough, since decoders, OpenCV and ONNX Runtime release the interpreter lock.
     """
-    results = _ordered(work, items, threads or core_count())
-    if len(items) < 2 or not sys.stderr.isatty():
-        yield from results
+    with progress_bar(task, len(items)) as reach:
+        for done, result in enumerate(_ordered(work, items, threads or core_count()), 1):
+            reach(done)
+            yield result
+
+
+@contextmanager
+def progress_bar(task: str, total: float | None) -> Iterator[Callable[[float], None]]:
+    """Yield a function to call with the amount done. The bar shows only on a terminal."""
+    if not sys.stderr.isatty():
+        yield lambda _: None
         return
     from rich.console import Console  # slow to import, and a script has no use for it
     from rich.progress import Progress
 
-    with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as progress:
-        yield from progress.track(results, len(items), description=task)
+    # Results for the same terminal are printed above the bar.
+    console = Console(stderr=True)
+    with Progress(console=console, transient=True, redirect_stdout=sys.stdout.isatty()) as progress:
+        bar = progress.add_task(task, total=total)
+        yield lambda done: progress.update(bar, completed=done)
 
 
 def _ordered(

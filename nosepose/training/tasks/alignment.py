@@ -15,10 +15,10 @@ from nosepose.errors import InputError
 from nosepose.evaluation.alignment_report import alignment_report
 from nosepose.evaluation.report import Report
 from nosepose.inference.pose_model import PoseModel
-from nosepose.training.eval_settings import AlignmentSettings
+from nosepose.training.restoring import open_as
 from nosepose.training.settings import DatasetSettings
 from nosepose.training.sources import read_records, title
-from nosepose.training.task_models import open_as
+from nosepose.training.tasks.settings import AlignmentSettings
 
 log = logging.getLogger(__name__)
 

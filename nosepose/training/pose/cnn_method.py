@@ -16,8 +16,8 @@ from nosepose.networks.pose import PoseNetwork
 from nosepose.training.checkpoints import Checkpoint
 from nosepose.training.fitting import fit
 from nosepose.training.method import Method, training_data
-from nosepose.training.pose_data import PoseDataModule
-from nosepose.training.pose_module import PoseModule
+from nosepose.training.pose.data import PoseDataModule
+from nosepose.training.pose.module import PoseModule
 from nosepose.training.restoring import network_of
 from nosepose.training.settings import TrainSettings
 
@@ -39,8 +39,15 @@ class CnnMethod(Method):
         labels = Labels.of(self.data.splits["train"])
         inherited = start.axes if start and not start.classes else []
         taught = [a for a in AXES if a in inherited or np.isfinite(labels.axis(a)).any()]
+        unlabelled = [axis for axis in AXES if np.isnan(labels.axis(axis)).all()]
+        if unlabelled and not classes:
+            log.warning(f"No face has a {' or '.join(unlabelled)} label, so none is learnt here")
+        model = settings.model.model_dump()
+        if start and any(record.model_labelled for record in self.data.splits["val"]):
+            # Such labels are most likely the earlier model's own answers, with its errors.
+            model["label_error"] = max(model["label_error"], start.model.get("label_error", 0))
         self.description = Description(
-            settings.model.model_dump(),
+            model,
             training_data(start, self.data),
             crop=settings.crop.rule,
             axes=list(classes) or taught,

@@ -14,8 +14,8 @@ from nosepose.inference.pose_model import PoseModel
 from nosepose.networks.mdnet import MDNet
 from nosepose.tracking.following import Follower, follow_video
 from nosepose.tracking.quality import YawScore
-from nosepose.training.eval_settings import TrackingSettings
-from nosepose.training.task_models import open_as
+from nosepose.training.restoring import open_as
+from nosepose.training.tasks.settings import TrackingSettings
 
 log = logging.getLogger(__name__)
 

@@ -14,10 +14,10 @@ from nosepose.evaluation.detection_metrics import LOWEST_SCORE, best_threshold, 
 from nosepose.inference.description import Description, SearchRule
 from nosepose.inference.detector import Detector
 from nosepose.training.checkpoints import Checkpoint
-from nosepose.training.collages import Collages
 from nosepose.training.data import NoseDataModule
-from nosepose.training.decoys import find_decoys
-from nosepose.training.detector_modules import DetectorModule, FasterRcnnModule
+from nosepose.training.detection.collages import Collages
+from nosepose.training.detection.decoys import find_decoys
+from nosepose.training.detection.modules import DetectorModule, FasterRcnnModule
 from nosepose.training.fitting import fit
 from nosepose.training.method import Method, training_data
 from nosepose.training.restoring import build_module, network_of

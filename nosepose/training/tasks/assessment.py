@@ -5,22 +5,21 @@ from pathlib import Path
 
 from nosepose.evaluation.report import Report
 from nosepose.inference.detector import Detector
-from nosepose.training.alignment_task import prepare_alignment
 from nosepose.training.config import Config, claim_folder
-from nosepose.training.eval_settings import (
+from nosepose.training.logs import job_log
+from nosepose.training.restoring import open_as, open_model
+from nosepose.training.scoring import Examination
+from nosepose.training.settings import validate
+from nosepose.training.sources import read_records
+from nosepose.training.tasks.alignment import prepare_alignment
+from nosepose.training.tasks.settings import (
     AlignmentSettings,
     EvalSettings,
     TaskSettings,
     TrackingSettings,
 )
-from nosepose.training.logs import job_log
-from nosepose.training.restoring import open_model
-from nosepose.training.scoring import Examination
-from nosepose.training.settings import validate
-from nosepose.training.sources import read_records
-from nosepose.training.task_models import open_as
+from nosepose.training.tasks.tracking import prepare_tracking
 from nosepose.training.threads import limit_threads
-from nosepose.training.tracking_task import prepare_tracking
 
 Scoring = Callable[[Path], Report]
 """The work that is left once a task's input has been checked. It is given the run's folder."""

@@ -16,7 +16,7 @@ from nosepose.media.tables import save_csv
 from nosepose.svm.search import fit_svm
 from nosepose.training.checkpoints import Checkpoint
 from nosepose.training.method import Method, training_data
-from nosepose.training.pose_data import PoseRecords
+from nosepose.training.pose.data import PoseRecords
 from nosepose.training.settings import SvmSettings, TrainSettings
 
 log = logging.getLogger(__name__)

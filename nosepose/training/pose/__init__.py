@@ -1,0 +1,1 @@
+"""Training the pose models: networks and SVMs."""
