@@ -34,9 +34,10 @@ class Sender:
             parts = urlsplit(f"//:{address}" if address.isdecimal() else f"//{address}")
             if parts.port == 0 or parts.path:
                 raise ValueError("not an address")
-            family, kind, _, _, self._address = socket.getaddrinfo(
+            family, kind, _, _, found = socket.getaddrinfo(
                 parts.hostname or HOST, parts.port or PORT, type=socket.SOCK_DGRAM
             )[0]
+            self._address: tuple = found
         except (ValueError, OSError) as error:
             raise InputError(f"cannot send to {address!r}; give HOST:PORT ({error})") from None
         self._socket = socket.socket(family, kind)

@@ -209,7 +209,8 @@ class Video:
 
     def _frame(self, index: int, picture: "VideoFrame") -> Frame:
         width = round(picture.width * self._aspect)  # pixels are not square in every format
-        rgb = self._converter.reformat(picture, width, picture.height, "rgb24").to_ndarray()
+        converted = self._converter.reformat(picture, width, picture.height, "rgb24")
+        rgb: np.ndarray = converted.to_ndarray()
         if turns := round(picture.rotation / 90) % 4:
             rgb = cv2.rotate(rgb, _TURNS[turns])
         return Frame(index, self._times[index], rgb)

@@ -34,7 +34,7 @@ class ShotWatcher:
         samples = to_grey(cv2.resize(rgb, _SAMPLES, interpolation=cv2.INTER_NEAREST))
         cells = _standardised(cv2.resize(samples, _CELLS, interpolation=cv2.INTER_AREA))
         if self._shape:
-            changed = np.count_nonzero(cv2.absdiff(cells, self._cells) > _CHANGED) / cells.size
+            changed = int(np.count_nonzero(cv2.absdiff(cells, self._cells) > _CHANGED)) / cells.size
             self.cut = rgb.shape != self._shape or (
                 changed - self._changed > _CUT and not _partly_the_same(self._samples, samples)
             )

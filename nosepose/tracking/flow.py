@@ -45,7 +45,7 @@ class Template:
 
 def _patch(view: np.ndarray, x: float, y: float) -> np.ndarray:
     """The window's pixels, with a mean of 0 and a length of 1, or all 0 if they are blank."""
-    pixels = cv2.getRectSubPix(view, _WINDOW, (x, y), patchType=cv2.CV_32F)
+    pixels: np.ndarray = cv2.getRectSubPix(view, _WINDOW, (x, y), patchType=cv2.CV_32F)
     pixels -= cv2.mean(pixels)[0]
     return pixels.ravel() / max(cv2.norm(pixels), 1)
 
