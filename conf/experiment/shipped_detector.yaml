@@ -10,6 +10,8 @@ fit:
 stages:
   refine:
     model:
+      second_look: 0.25
+      recall_weight: 2  # a false nose can be filtered out by its score; a missed one is gone
       hidden_noses: 0.1
       box_slack: 0.45  # tips are labelled loosely at profile, which would hold its scores down
     augment:

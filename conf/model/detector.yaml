@@ -6,6 +6,7 @@ model:
   second_look: 0.2     # candidates from this score are examined again in close-up; null is never
   hard_negatives: 0.3  # in fine-tuning, the share of pastes that are the earlier model's mistakes
   hidden_noses: 0.05   # the share of faces whose nose is covered, and so must not be found
+  recall_weight: 1     # the threshold has the best F-measure on validation: 1 is F1, 2 is F2
   box_slack: 0.167     # box error, in box sides, that does not lower the score to be learnt
 augment:
   folds: 2

@@ -65,8 +65,11 @@ def detection_metrics(matches: Sequence[Match], threshold: float) -> dict[str, f
     }
 
 
-def best_threshold(matches: Sequence[Match]) -> float:
-    """The score with the best F1; of several, the middle one."""
+def best_threshold(matches: Sequence[Match], beta: float = 1) -> float:
+    """The score with the best F-measure, where recall weighs `beta` times precision.
+
+    Of several, the middle one.
+    """
     thresholds = np.arange(LOWEST_SCORE, 0.995, 0.005)
     hit_scores = [((m.coefficients >= HIT).T * m.found.scores).max(1, initial=0) for m in matches]
     false_scores = [m.found.scores[m.false] for m in matches]
@@ -74,8 +77,8 @@ def best_threshold(matches: Sequence[Match]) -> float:
         (np.concatenate(scores) >= thresholds[:, None]).sum(1)
         for scores in (hit_scores, false_scores)
     )
-    f1 = hits / np.maximum(hits + false + sum(len(m.true) for m in matches), 1)
-    best = thresholds[f1 == f1.max()]
+    merit = hits / np.maximum(hits + false + beta**2 * sum(len(m.true) for m in matches), 1)
+    best = thresholds[merit == merit.max()]
     return round(float(best[len(best) // 2]), 3)
 
 

@@ -39,6 +39,7 @@ class DatasetSettings(Section):
     test: NonNegativeFloat
     classes: dict[Literal["yaw", "pitch"], Annotated[list[float], Field(min_length=2)]]
     steps: PositiveInt
+    target: str = "yaw"
     augmentation: Folds = 14
     augmented_test: Folds = 1
     detect_at: PositiveInt | None = None
@@ -111,6 +112,7 @@ class DetectorSettings(Section):
     inside_face: bool = False
     hard_negatives: Share
     hidden_noses: Share
+    recall_weight: PositiveFloat
     box_slack: NonNegativeFloat
 
 

@@ -94,7 +94,8 @@ class DetectorMethod(Method):
         matches = [
             match(detector(s.grey, threshold=LOWEST_SCORE), s.noses, s.ignored) for s in scenes
         ]
-        search = dataclasses.replace(detector.rule, threshold=best_threshold(matches))
-        log.info(f"Threshold with the best F1 on validation: {search.threshold:.3f}")
+        beta = trained.description.model["recall_weight"]
+        search = dataclasses.replace(detector.rule, threshold=best_threshold(matches, beta))
+        log.info(f"Threshold with the best F{beta:g} on validation: {search.threshold:.3f}")
         description = dataclasses.replace(trained.description, search=search)
         return dataclasses.replace(trained, description=description)
