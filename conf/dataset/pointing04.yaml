@@ -6,7 +6,6 @@ model_labelled: nose boxes
 val: 0   # all of people 1-10 train, as in the thesis; 186 holds one of them out
 test: 0  # people 11-15 are prescribed
 steps: 2000
-target: both     # learning pitch too makes fewer large errors in yaw
 augmentation: 2  # mirror only: its camera is level, so turned copies only blur the classes
 classes:
   yaw: [-90, -75, -60, -45, -30, -15, 0, 15, 30, 45, 60, 75, 90]

@@ -1,7 +1,6 @@
 # CNN-NosePose.
 name: cnn
-# Classes of yaw, pitch or both; or a continuous rotation.
-target: ${oc.select:dataset.target,yaw}
+target: yaw           # classes of yaw, pitch or both; or a continuous rotation
 backbone: alexnet     # 5 convolutions and 3 linear layers; or compact, or any timm model
 pretrained: true      # start a timm backbone from its published weights
 dropout: 0.2

@@ -1,5 +1,6 @@
 """Tables of metrics: for one run, and comparing the runs of a sweep."""
 
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -50,7 +51,7 @@ def comparison_table(rows: list[dict[str, Any]]) -> Table:
     settings = columns[: columns.index("runs") + 1]
     figures = [column for column in columns if column.endswith(_HEADLINES)]
     figures = [column for column in figures if column.startswith("test/")] or figures
-    table = Table(*settings, *figures)
+    table = Table(*settings, *(re.sub("[/_]", " ", name) for name in figures))  # so they wrap
     for row in rows:
         table.add_row(
             *(Text(str(row[c])) for c in settings), *(_with_spread(row, c) for c in figures)

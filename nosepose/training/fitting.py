@@ -20,6 +20,13 @@ from nosepose.training.module import NetworkModule
 
 log = logging.getLogger(__name__)
 
+_HARMLESS_WARNINGS = (
+    "does not have many workers",
+    "exists and is not empty",  # on resuming
+    "across ranks is zero",  # on resuming after the last step
+    "LeafSpec",
+)
+
 
 class EpochLine(Callback):
     def on_train_epoch_end(self, trainer: Trainer, module: LightningModule) -> None:
@@ -66,7 +73,7 @@ def fit(
         load_checkpoint(last)  # for its clear message if the file is damaged
         log.info(f"Resuming from {last}")
     with warnings.catch_warnings():
-        for noise in ("does not have many workers", "exists and is not empty", "LeafSpec"):
+        for noise in _HARMLESS_WARNINGS:
             warnings.filterwarnings("ignore", f".*{noise}")
         trainer.fit(
             module, datamodule=data, ckpt_path=last if last.exists() else None, weights_only=True

@@ -39,7 +39,6 @@ class DatasetSettings(Section):
     test: NonNegativeFloat
     classes: dict[Literal["yaw", "pitch"], Annotated[list[float], Field(min_length=2)]]
     steps: PositiveInt
-    target: str = "yaw"
     augmentation: Folds = 14
     augmented_test: Folds = 1
     detect_at: PositiveInt | None = None
