@@ -15,7 +15,7 @@ from nosepose.tracking.flow import Template
 
 LOOK_EVERY = 0.19
 """Seconds between the detector's close-ups of a nose whose pixels have only moved."""
-SEARCH_EVERY = 0.8
+SEARCH_EVERY = 1.0
 """Seconds between searches for newcomers, while every known nose is in view."""
 SEARCH_EAGERLY_EVERY = 0.1
 """The same while nobody is known, or just after a nose is lost."""
