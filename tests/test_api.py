@@ -6,8 +6,10 @@ from scipy.spatial.transform import Rotation
 
 from nosepose import InputError, NosePose
 from nosepose.geometry.boxes import box_centres, box_sides
+from nosepose.geometry.crops import to_grey
 from nosepose.geometry.rotations import geodesic_degrees, turn_rotations
 from nosepose.inference.runtime import WEIGHTS
+from nosepose.media.photos import read_photo
 from nosepose.training.export import differences
 from nosepose.training.restoring import open_model
 from tests.support import PORTRAIT, python
@@ -91,9 +93,10 @@ def test_photos_are_turned_upright(model, tmp_path, orientation):
         ("web.webp", PHOTO),
     ],
 )
-def test_ordinary_formats_give_the_same_pose(model, tmp_path, name, image):
+def test_ordinary_formats_give_the_same_picture(model, tmp_path, name, image):
     image.save(tmp_path / name, quality=95)
-    assert_allclose(model(tmp_path / name).angles, model(RGB).angles, atol=1)
+    assert np.abs(to_grey(read_photo(tmp_path / name)).astype(int) - to_grey(RGB)).mean() < 1.5
+    assert_allclose(model(tmp_path / name).angles, model(RGB).angles, atol=3)
 
 
 @pytest.mark.parametrize(

@@ -193,11 +193,12 @@ def test_afw_trains_and_reports_the_papers_augmented_test(tmp_path):
     assert metrics["test_augmented/faces"] == 14 * metrics["test/faces"]
 
 
-@pytest.mark.parametrize("path", sorted(config.CONF.glob("*/*.yaml")), ids=lambda path: path.stem)
-def test_every_training_config_is_valid(path):
-    if path.parent.name not in ("dataset", "model", "stages", "trainer", "logger", "experiment"):
-        pytest.skip("not a training option")
-    assert config.stage_settings(composed("train", f"{path.parent.name}={path.stem}"))
+@pytest.mark.parametrize(
+    "option",
+    sorted(f"{p.parent.name}={p.stem}" for p in config.CONF.glob("*/*") if p.parent.name != "task"),
+)
+def test_every_training_config_is_valid(option):
+    assert config.stage_settings(composed("train", option))
 
 
 @pytest.mark.parametrize(

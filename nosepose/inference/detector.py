@@ -58,7 +58,8 @@ class Detector:
         if rule.inside_face:
             faces = self._search(levels, FACE, threshold)
             sizes = box_sides(faces.boxes)
-            found = self._look_closer(levels, box_centres(faces.boxes), sizes, faces.boxes)
+            noses = self._look_closer(levels, box_centres(faces.boxes), sizes, faces.boxes)
+            found = Detections(noses.boxes, np.minimum(noses.scores, faces.scores))
         elif rule.second_look is not None:
             first = self._search(levels, NOSE, rule.second_look)
             second = self._look_again(levels, first.boxes)
