@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from contextlib import suppress
+from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple, Protocol
@@ -15,6 +16,8 @@ from nosepose.media.video import USUAL_RATE, BrokenVideoError, Frame, Video
 from nosepose.tracking.quality import FAVOUR_FRONTAL, PoseScore, face_quality
 from nosepose.tracking.tracker import Model, Tracker
 from nosepose.tracking.tracks import Tracks
+
+_STEADY_FRAMES = 12
 
 
 class Follower(Protocol):
@@ -62,22 +65,39 @@ class Start(NamedTuple):
     poses: Poses
 
 
+@dataclass
+class _Spell:
+    """A nose's unbroken run of frames, and the best of them."""
+
+    frames: int = 0
+    quality: float = -1
+    start: Start | None = None
+
+
 def find_start(
     video: Video, model: Model, start: str = "best", pose_score: PoseScore = FAVOUR_FRONTAL
 ) -> Start | None:
-    """The frame with the best face, or the first with any; None if there is no nose at all."""
+    """The frame with the best face, or the first with any; None if there is no nose at all.
+
+    A nose that stays in view for a while outranks any fleeting one, which may well be false.
+    """
     if start not in ("best", "first"):
         raise InputError(f"start is {start!r}; choose best or first")
-    best, highest = None, -1.0
+    best, rank = None, (False, -1.0)
+    spells: dict[int, _Spell] = {}
     with suppress(BrokenVideoError):  # the pass that tracks forwards reports it
         for index, time, poses, rgb in Tracker(model, smooth=False).run(video):
-            if not len(poses):
-                continue
-            quality = face_quality(rgb, poses, pose_score)
-            if quality.max() > highest:
-                best = Start(Frame(index, time, rgb), poses[np.argsort(-quality)])
-                highest = quality.max()
-            if start == "first":
+            spells = {nose: spells.get(nose) or _Spell() for nose in poses.ids.tolist()}
+            qualities = face_quality(rgb, poses, pose_score) if spells else np.empty(0)
+            for row, spell in enumerate(spells.values()):
+                spell.frames += 1
+                if qualities[row] > spell.quality:
+                    order = [row, *(other for other in range(len(poses)) if other != row)]
+                    spell.quality = qualities[row]
+                    spell.start = Start(Frame(index, time, rgb), poses[order])
+                if (own := (spell.frames >= _STEADY_FRAMES, spell.quality)) > rank:
+                    best, rank = spell.start, own
+            if best and start == "first":
                 break
     return best
 
