@@ -104,7 +104,10 @@ def fairface_tables(model: NosePose) -> None:
     for column in ("race", "gender", "age"):
         values = np.array([people[str(record.picture)][column] for record in records])
         kinds = AGES if column == "age" else {value: (value,) for value in sorted(set(values))}
-        groups += [(name, rows[np.isin(values, members)]) for name, members in kinds.items()]
+        groups += [
+            (name.replace("_", " or "), rows[np.isin(values, members)])
+            for name, members in kinds.items()
+        ]
     print_table("FairFace group", groups)
 
 

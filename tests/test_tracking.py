@@ -273,3 +273,12 @@ def test_quality_falls_with_blur_darkness_haze_and_yaw():
     poses.angles[:, 0] = 0, -45, 67.5, 120
     mean = np.prod(list(clear.values())) ** 0.2
     assert face_quality(face, poses) == pytest.approx(mean * np.array([1, 1, 0.625, 0.25]))
+
+
+def test_a_fleeting_nose_is_no_start_however_well_it_shows(tmp_path):
+    steady, fleeting = Nose(60, yaw=80), Nose(240, score=0.99)
+    frames = [scene(steady, *[fleeting] * (index < 4)) for index in range(20)]
+    path = write_exact(tmp_path / "a.mkv", frames)
+    best = ScriptedModel().best_frames(path)
+    assert max(best.values(), key=lambda frame: frame.quality).poses.boxes[0, 0] > 200
+    assert box_centres(follow_video(path, ScriptedModel())[1])[:, 0] == pytest.approx(60, abs=2)
