@@ -8,14 +8,12 @@ Times are CPU time on one core, the two systems taking turns. The exit status is
 missed.
 """
 
-import csv
 import os
 import subprocess
 import sys
 import tempfile
 import time
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple
 
@@ -27,9 +25,10 @@ from rich.table import Table
 
 from benchmarks import tracking_clips as clips
 from nosepose import NosePose, Poses
+from nosepose.datasets.clips import Clip
+from nosepose.datasets.clips import read as read_clips
 from nosepose.geometry.boxes import intersection_coefficients
 from nosepose.geometry.rotations import rotations_to_angles, wrap_degrees
-from nosepose.media.tables import BOX_COLUMNS
 from nosepose.media.video import Video
 
 MOST_ID_CHANGES = {"david": 0, "faceocc2": 2}
@@ -51,25 +50,6 @@ class Result(NamedTuple):
     measured: str
     target: str = ""
     met: bool | None = None
-
-
-@dataclass(frozen=True)
-class Labels:
-    """For each frame of a clip; boxes are NaN where there is no label."""
-
-    noses: np.ndarray
-
-    hidden: np.ndarray
-
-    @classmethod
-    def read(cls, path: Path, count: int) -> "Labels":
-        labels = cls(np.full((count, 4), np.nan), np.zeros(count, bool))
-        with path.open(newline="") as stream:
-            for row in csv.DictReader(stream):
-                frame = int(row["frame"])
-                labels.noses[frame] = [float(row[c] or "nan") for c in BOX_COLUMNS]
-                labels.hidden[frame] = row.get("nose_hidden") == "1"
-        return labels
 
 
 def run(model: NosePose, path: Path, **options: Any) -> list[Poses]:
@@ -94,11 +74,11 @@ def jitters(*angles: np.ndarray) -> list[float]:
 
 def labelled_clip(model: NosePose, path: Path) -> Iterator[Result]:
     alone = run(model, path, tracking=False)
-    labels = Labels.read(path.with_suffix(".csv"), len(alone))
-    scored = np.flatnonzero(np.isfinite(labels.noses[:, 0]) & ~labels.hidden)
+    (labels,) = read_clips(path)
+    scored = np.flatnonzero(labels.labelled & ~labels.hidden)
 
     def hit_share(poses: list[Poses]) -> float:
-        overlaps = (intersection_coefficients(labels.noses[[i]], poses[i].boxes) for i in scored)
+        overlaps = (intersection_coefficients(labels.boxes[[i]], poses[i].boxes) for i in scored)
         return float(np.mean([overlap.max(initial=0) >= 0.5 for overlap in overlaps]))
 
     yield Result(f"{path.stem}, per frame: hits in {len(scored)}", f"{hit_share(alone):.1%}")
@@ -116,7 +96,7 @@ def labelled_clip(model: NosePose, path: Path) -> Iterator[Result]:
             yield hidden_noses(name, poses, labels)
 
 
-def hidden_noses(name: str, poses: list[Poses], labels: Labels) -> Result:
+def hidden_noses(name: str, poses: list[Poses], labels: Clip) -> Result:
     uncertainty = stacked(poses, "uncertainty", 1)[:, 0]
     known = uncertainty[np.isfinite(uncertainty)]
     doubted = uncertainty >= (2 * np.median(known) if len(known) else np.inf)

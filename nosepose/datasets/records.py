@@ -80,3 +80,7 @@ def by_picture(records: Sequence[Record]) -> list[list[int]]:
     for index, record in enumerate(records):
         gathered.setdefault(record.picture, []).append(index)
     return list(gathered.values())
+
+
+def records_by_picture(records: Sequence[Record]) -> list[list[Record]]:
+    return [[records[index] for index in indices] for indices in by_picture(records)]

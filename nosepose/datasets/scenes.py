@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from nosepose.datasets import cache
-from nosepose.datasets.records import PhotoFile, Record, by_picture
+from nosepose.datasets.records import PhotoFile, Record, records_by_picture
 from nosepose.errors import InputError
 from nosepose.geometry.boxes import NOSE_BOX_SIDE, box_sides, scale_boxes
 from nosepose.geometry.crops import shrink, to_grey
@@ -51,7 +51,7 @@ def faceless(folder: Path) -> dict[str, list[Record]]:
 
 def cached_scenes(records: Sequence[Record]) -> list[Scene]:
     """A scene for each picture, in the order of `by_picture`, no larger than training needs."""
-    pictures = [[records[i] for i in indices] for indices in by_picture(records)]
+    pictures = records_by_picture(records)
 
     def build() -> np.ndarray:
         scales, greys = zip(*in_threads(_reduced, pictures, "Reading scenes"), strict=True)

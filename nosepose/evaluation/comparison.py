@@ -8,6 +8,7 @@ from rich.table import Table
 from rich.text import Text
 
 from nosepose.evaluation.report import mean_and_spread
+from nosepose.media.tables import columns_of
 
 _REPEATS = ("seed", "split_seed")
 _HEADLINES = ("_strict", "_weak", "/mae", "/hit_rate", "/false_rate", "/ap", "/gte")
@@ -47,7 +48,7 @@ def compare(runs: Sequence[tuple[dict[str, str], dict[str, float]]]) -> list[dic
 
 def comparison_table(rows: list[dict[str, Any]]) -> Table:
     """The headline columns of `compare`'s rows."""
-    columns = list(dict.fromkeys(column for row in rows for column in row))
+    columns = columns_of(rows)
     settings = columns[: columns.index("runs") + 1]
     figures = [column for column in columns if column.endswith(_HEADLINES)]
     figures = [column for column in figures if column.startswith("test/")] or figures

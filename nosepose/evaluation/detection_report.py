@@ -8,7 +8,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from nosepose.datasets import cache
-from nosepose.datasets.records import Record, by_picture
+from nosepose.datasets.records import Record, records_by_picture
 from nosepose.datasets.scenes import Scene
 from nosepose.evaluation.detection_metrics import (
     HIT,
@@ -46,7 +46,7 @@ def detect(
 def detection_report(
     detector: Detector, records: Sequence[Record], longest_side: int | None, split: str
 ) -> Report:
-    pictures = [[records[i] for i in indices] for indices in by_picture(records)]
+    pictures = records_by_picture(records)
     with_faces = detector.rule.faces and all(record.face_box for record in records)
 
     def examine(picture: list[Record]) -> list[Match]:

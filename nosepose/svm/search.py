@@ -2,7 +2,6 @@
 
 import logging
 import math
-import os
 from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
@@ -16,6 +15,7 @@ from nosepose.errors import InputError
 from nosepose.svm.classifier import AxisSvm, Candidate, SvmClassifier, crop_distances, solve
 from nosepose.svm.descriptors import GRADIENT, descriptor_length
 from nosepose.svm.kernel import median_distance, rbf
+from nosepose.workers import core_count
 
 MAX_CROPS = 12_000
 """The final fit holds 12 bytes for each pair of crops: 1.7 GB at this limit."""
@@ -175,7 +175,7 @@ class _CrossValidation:
                 return np.abs(svc.predict(kernel[np.ix_(held_out, train)]) - labels[held_out])
 
         # libsvm releases the GIL, and threads share the kernel.
-        with ThreadPoolExecutor(min(os.cpu_count() or 1, _MAX_THREADS)) as pool:
+        with ThreadPoolExecutor(min(core_count(), _MAX_THREADS)) as pool:
             return np.concatenate(list(pool.map(fold_errors, self._folds)))
 
 

@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 
 from nosepose.datasets.labels import Labels
-from nosepose.datasets.records import Record, by_picture
+from nosepose.datasets.records import Record, records_by_picture
 from nosepose.datasets.scenes import Scene, cached_scenes
 from nosepose.geometry.boxes import (
     NOSE_BOX_SIDE,
@@ -53,7 +53,9 @@ class Collages:
             areas[len(labelled) :] = share / len(empty)
         self.background_shares = areas.cumsum()
         self.noses = [(scene, box) for scene in labelled for box in scene.noses]
-        labels = Labels.of([records[i] for indices in by_picture(records) for i in indices])
+        labels = Labels.of(
+            [record for picture in records_by_picture(records) for record in picture]
+        )
         # A face with real surroundings teaches more than a tight crop.
         room = [min(s.grey.shape) * NOSE_BOX_SIDE / (box[2] - box[0]) for s, box in self.noses]
         weights = np.minimum(room, 3) ** 2 * balancing_weights(labels, self.augment.balance)
