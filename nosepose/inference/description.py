@@ -7,7 +7,7 @@ from typing import Any
 
 from nosepose.errors import InputError
 from nosepose.geometry.crops import CropRule
-from nosepose.geometry.rotations import CONVENTION
+from nosepose.geometry.rotations import AXES, CONVENTION
 
 FORMAT_VERSION = 1
 METADATA_KEY = "nosepose"
@@ -51,6 +51,14 @@ class Description:
     def kind(self) -> str:
         return "detector" if self.search else "pose model"
 
+    @property
+    def outputs(self) -> dict[str, tuple[int, ...]]:
+        """The outputs that its network must give, each with the shape of one result."""
+        if self.search:
+            return {"boxes": (4,), "scores": ()} | ({"labels": ()} if self.search.faces else {})
+        classes = {axis: (len(angles),) for axis, angles in self.classes.items()}
+        return (classes or {"rotation": (3, 3)}) | ({"uncertainty": ()} if self.calibrated else {})
+
     def require(self, kind: str, source: Path | str) -> None:
         if self.kind != kind:
             raise InputError(f"{source}: this is a {self.kind}, but a {kind} is needed here")
@@ -62,13 +70,41 @@ class Description:
     def from_metadata(cls, metadata: dict[str, Any], source: Path) -> "Description":
         try:
             fields = json.loads(metadata[METADATA_KEY])
-            if fields["format_version"] <= FORMAT_VERSION:
-                crop, search = fields.pop("crop"), fields.pop("search")
-                return cls(
-                    crop=crop and CropRule(**crop), search=search and SearchRule(**search), **fields
-                )
-        except (KeyError, TypeError, ValueError) as error:
+            if fields["format_version"] > FORMAT_VERSION:
+                raise InputError("written by a later NosePose; upgrade to open it")
+            crop, search = fields.pop("crop"), fields.pop("search")
+            description = cls(
+                crop=None if crop is None else CropRule(**crop),
+                search=None if search is None else SearchRule(**search),
+                **fields,
+            )
+            description._check()
+        except InputError as error:
+            raise InputError(f"{source}: {error}") from None
+        except (AttributeError, KeyError, RecursionError, TypeError, ValueError) as error:
             raise InputError(
                 f"{source}: not a NosePose model; `nosepose train` and `export` write those"
             ) from error
-        raise InputError(f"{source}: written by a later NosePose; upgrade to open it")
+        return description
+
+    def _check(self) -> None:
+        """Refuse values that no training writes: they could hang a search or exhaust memory."""
+        crop, search = self.crop, self.search
+        sound = {
+            "kind": (crop is None) != (search is None),
+            "model": isinstance(self.model, dict),
+            "training data": isinstance(self.training_data, list)
+            and all(isinstance(title, str) for title in self.training_data),
+            "convention": self.convention == CONVENTION,
+            "axes": isinstance(self.axes, list) and set(self.axes) <= set(AXES),
+            "classes": set(self.classes) in (set(), set(self.axes))
+            and all(abs(angle) <= 360 for angles in self.classes.values() for angle in angles),
+        }
+        if crop:
+            sound["crop size"] = isinstance(crop.size, int) and 8 <= crop.size <= 1024
+            sound["crop region"] = 0.01 <= crop.region <= 10 and abs(crop.lift) <= 1
+        if search:
+            sound["face sizes"] = 4 <= search.smallest_face <= search.largest_face / 1.2 <= 4096
+            sound["thresholds"] = 0 <= search.threshold <= 1 and 0 <= (search.second_look or 0) <= 1
+        if faults := [name for name, holds in sound.items() if not holds]:
+            raise InputError(f"damaged, as it states an impossible value for its {faults[0]}")

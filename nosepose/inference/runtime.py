@@ -12,8 +12,11 @@ from nosepose.inference.description import Description
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # read at import
 import onnxruntime as ort
 
+ort.disable_telemetry_events()  # for a program that imported it before us, and for Windows
+
 WEIGHTS = Path(__file__).parent / "weights"
 INPUT_NAME = "pixels"
+_MAX_BYTES = 2**31
 _PROVIDERS = {"cpu": "CPUExecutionProvider", "cuda": "CUDAExecutionProvider"}
 
 Network = Callable[[np.ndarray], dict[str, np.ndarray]]
@@ -22,27 +25,68 @@ Network = Callable[[np.ndarray], dict[str, np.ndarray]]
 
 class OnnxNetwork:
     def __init__(self, path: Path, threads: int = 1, device: str = "cpu") -> None:
-        providers = [_provider(device)]
-        options = ort.SessionOptions()
-        options.intra_op_num_threads = threads
-        options.log_severity_level = 4
-        # Idle threads of one network would otherwise spin while the other one works.
-        options.add_session_config_entry("session.force_spinning_stop", "1")
-        if not path.is_file():
-            raise InputError(f"{path}: no such file; `nosepose export` writes one from a run")
+        self._path = path
+        self._session = _open(path, threads, device)
         try:
-            self._session = ort.InferenceSession(path.read_bytes(), options, providers)
-        except Exception as error:  # ONNX Runtime's errors share no base class
-            raise InputError(
-                f"{path}: damaged, or not an ONNX file; `nosepose export` writes one from a run"
-            ) from error
-        self.metadata = self._session.get_modelmeta().custom_metadata_map
+            self.metadata = self._session.get_modelmeta().custom_metadata_map
+            self._outputs = [output.name for output in self._session.get_outputs()]
+        except UnicodeDecodeError as error:
+            raise InputError(f"{path}: damaged; export it again") from error
         self.description = Description.from_metadata(self.metadata, path)
-        self._outputs = [output.name for output in self._session.get_outputs()]
+        self._shapes = self.description.outputs
+        if missing := self._shapes.keys() - self._outputs:
+            raise self._misfit(f"it has no output named {min(missing)}")
 
     def __call__(self, pixels: np.ndarray) -> dict[str, np.ndarray]:
-        values = self._session.run(self._outputs, {INPUT_NAME: pixels})
-        return dict(zip(self._outputs, values, strict=True))
+        try:
+            values = self._session.run(self._outputs, {INPUT_NAME: pixels})
+        except Exception as error:  # ONNX Runtime's errors share no base class
+            raise InputError(f"{self._path}: failed on {pixels.shape} pixels: {error}") from error
+        outputs = dict(zip(self._outputs, values, strict=True))
+        count = len(pixels) if self.description.crop else np.size(outputs["scores"])
+        for name, shape in self._shapes.items():
+            if np.shape(outputs[name]) != (count, *shape):
+                raise self._misfit(f"{name} has the shape {np.shape(outputs[name])}")
+        return outputs
+
+    def _misfit(self, problem: str) -> InputError:
+        return InputError(f"{self._path}: not the {self.description.kind} it describes: {problem}")
+
+
+def _open(path: Path, threads: int, device: str) -> ort.InferenceSession:
+    provider = _provider(device)
+    if not path.is_file():
+        raise InputError(f"{path}: no such file; `nosepose export` writes one from a run")
+    if path.stat().st_size > _MAX_BYTES:
+        raise InputError(f"{path}: over the 2 GB that an ONNX file can hold")
+    options = ort.SessionOptions()
+    options.intra_op_num_threads = threads
+    options.log_severity_level = 4
+    # Idle threads of one network would otherwise spin while the other one works.
+    options.add_session_config_entry("session.force_spinning_stop", "1")
+    options.add_session_config_entry("session.load_model_format", "ONNX")
+    # A model can name other files as its weights, by default any under the working folder.
+    # Its own path is no folder, so none can be found there.
+    options.add_session_config_entry(
+        "session.model_external_initializers_file_folder_path", str(path.resolve())
+    )
+    try:
+        session = ort.InferenceSession(
+            path.read_bytes(),
+            options,
+            [provider],
+            enable_fallback=False,  # it would print among the results, and go on with the CPU
+        )
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from error
+    except Exception as error:
+        raise InputError(
+            f"{path}: damaged, or not a self-contained ONNX file with standard operators; "
+            "`nosepose export` writes one from a run"
+        ) from error
+    if provider not in session.get_providers():  # ONNX Runtime only logs this
+        raise InputError(f"device={device!r} did not start; check the CUDA and cuDNN libraries")
+    return session
 
 
 def _provider(device: str) -> str:
