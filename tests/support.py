@@ -4,6 +4,7 @@ import csv
 import os
 import subprocess
 import sys
+from contextlib import contextmanager
 from pathlib import Path
 
 import hydra
@@ -49,6 +50,22 @@ def python(*arguments, cwd=None):
 
 def nosepose(*arguments, cwd=None):
     return python("-c", "from nosepose.cli.main import main; main()", *arguments, cwd=cwd)
+
+
+@contextmanager
+def memory_cap(spare):
+    """Let this process take only `spare` more bytes."""
+    if sys.platform != "linux":
+        pytest.skip("needs Linux's limit on address space")
+    import resource
+
+    used = int(Path("/proc/self/statm").read_text().split()[0]) * resource.getpagesize()
+    before = resource.getrlimit(resource.RLIMIT_AS)
+    resource.setrlimit(resource.RLIMIT_AS, (used + spare, before[1]))
+    try:
+        yield
+    finally:
+        resource.setrlimit(resource.RLIMIT_AS, before)
 
 
 def rows(path):

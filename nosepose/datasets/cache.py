@@ -1,17 +1,14 @@
 """Pixels cut once and kept on disk, under a key that covers everything they depend on."""
 
-import os
+import sys
 from collections.abc import Callable, Sequence
-from pathlib import Path
 
 import numpy as np
-import pooch
 import xxhash
-from filelock import FileLock
 
+from nosepose.datasets import store
 from nosepose.datasets.records import Record, by_picture
 from nosepose.errors import InputError
-from nosepose.files import replacing
 from nosepose.geometry.boxes import outside_image
 from nosepose.geometry.crops import CropRule, crop
 from nosepose.workers import in_threads
@@ -22,14 +19,9 @@ PIXELS_VERSION = 1
 
 def cached(key: object, build: Callable[[], np.ndarray]) -> np.ndarray:
     """The array for `key`, mapped from disk. Parallel jobs build it once."""
-    folder = Path(os.environ.get("NOSEPOSE_CACHE") or pooch.os_cache("nosepose"))
-    folder.mkdir(parents=True, exist_ok=True)
-    path = folder / f"{xxhash.xxh3_128_hexdigest(repr((PIXELS_VERSION, key)).encode())}.npy"
-    with FileLock(path.with_suffix(".lock")):
-        if not path.exists():
-            with replacing(path) as scratch:
-                np.save(scratch, build())
-    return np.asarray(np.load(path, mmap_mode="r"))
+    with np.printoptions(threshold=sys.maxsize, floatmode="unique"):  # else repr abridges arrays
+        name = xxhash.xxh3_128_hexdigest(repr((PIXELS_VERSION, key)).encode())
+    return store.fetch(name, build)
 
 
 def checked_pixels(records: Sequence[Record]) -> np.ndarray:

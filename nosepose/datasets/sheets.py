@@ -1,17 +1,23 @@
 """CSV files as people and spreadsheets save them."""
 
 import csv
-import io
 import math
 import re
 from collections.abc import Collection, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
+from typing import NamedTuple, TextIO
 
 from nosepose.errors import InputError
 
 MAX_BYTES = 256 * 2**20
+MAX_LINES = 2_000_000
+MAX_LINE = 100_000
+"""Characters in a line."""
 _TITLE_LINES = 20
+_NAME_NOISE = re.compile(r"[(\[](°|deg|degrees|px|pixels)[)\]]|[\s_°-]")
 _THOUSANDS_OR_DECIMAL = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
 _EMPTY = {"", "nan", "na", "n/a", "null", "none"}
 
@@ -27,7 +33,10 @@ class Row:
         return InputError(f"{self.place}: {problem}")
 
     def text(self, column: str) -> str:
-        return self.cells.get(column, "").strip()
+        text = self.cells.get(column, "").strip()
+        if "\n" in text:  # two stray quotes have made one cell of the rows between them
+            raise self.error(f"{column} runs over several lines; check its quotes")
+        return text
 
     def number(self, column: str) -> float:
         """NaN for an empty cell."""
@@ -47,48 +56,85 @@ class Row:
         raise self.error(f"{column} is {text!r}; write a number such as -12.5, or leave it empty")
 
 
+class _Header(NamedTuple):
+    names: list[str]
+    delimiter: str
+    row: int
+    last_line: int
+    """Past `row` if a cell holds line breaks."""
+
+
 def read_rows(path: Path, key: str, columns: Collection[str]) -> Iterator[Row]:
-    """The filled rows under the header, which is the first line that has the column `key`."""
-    text = _read_text(path)
-    delimiter, header, header_row = _find_header(path, text, key)
-    for column in columns:
-        if header.count(column) > 1:
-            raise InputError(f"{path}: two columns are named {column}; rename or remove one")
-    rows = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True, strict=True)
-    number = 0
-    try:
-        for number, cells in enumerate(rows, 1):
-            if number <= header_row or not any(map(str.strip, cells)):
-                continue
-            row = Row(dict(zip(header, cells, strict=False)), f"{path}, row {number}", delimiter)
-            if any(map(str.strip, cells[len(header) :])):
-                raise row.error(
-                    f"{len(cells)} cells under {len(header)} columns; "
-                    f'put "quotes" around any cell that holds a {delimiter!r}'
-                )
-            yield row
-    except csv.Error as error:
-        raise InputError(f"{path}, row {number + 1}: {error}; check its quotes") from error
+    """The filled rows under the header: of the first rows, the one that names most `columns`.
 
-
-def _read_text(path: Path) -> str:
+    The header must have the column `key`.
+    """
     try:
-        if path.stat().st_size > MAX_BYTES:
-            raise InputError(f"{path}: over the limit of {MAX_BYTES >> 20} MB for a table")
-        return path.read_text(encoding="utf-8-sig")
+        if not path.is_file():  # a pipe or a device may never end
+            raise InputError(f"{path}: no such file; give the path of a CSV table")
+        with path.open(encoding="utf-8-sig") as stream:
+            _check_size(path, stream)
+            yield from _rows(path, stream, _find_header(path, stream, key, columns))
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}; give the path of a CSV table") from error
     except UnicodeDecodeError as error:
         raise InputError(f'{path}: not UTF-8 text; save it as "CSV UTF-8"') from error
 
 
-def _find_header(path: Path, text: str, key: str) -> tuple[str, list[str], int]:
-    for number, line in enumerate(text.split("\n", _TITLE_LINES)[:_TITLE_LINES], 1):
-        for delimiter in ",;\t|":
-            cells = next(
-                csv.reader([line[:10_000]], delimiter=delimiter, skipinitialspace=True), []
-            )
-            header = [cell.strip().lower() for cell in cells]
-            if key in header:
-                return delimiter, header, number
-    raise InputError(f"{path}: no column named {key}; the table needs a header row that has one")
+def _check_size(path: Path, stream: TextIO) -> None:
+    if path.stat().st_size > MAX_BYTES:
+        raise InputError(f"{path}: over the limit of {MAX_BYTES >> 20} MB for a table")
+    for number, line in enumerate(iter(lambda: stream.readline(MAX_LINE + 1), ""), 1):
+        if number > MAX_LINES:
+            raise InputError(f"{path}: over the limit of {MAX_LINES:,} lines for a table")
+        if len(line) > MAX_LINE:
+            raise InputError(f"{path}, line {number}: over the limit of {MAX_LINE:,} characters")
+
+
+def _find_header(path: Path, stream: TextIO, key: str, columns: Collection[str]) -> _Header:
+    known = {_squeezed(column): column for column in (key, *columns)}
+    stream.seek(0)
+    lines = list(islice(stream, _TITLE_LINES))
+    candidates = []
+    for delimiter in ",;\t|":
+        rows = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+        with suppress(csv.Error):  # an open quote further down, which `_rows` reports
+            for number, cells in enumerate(rows, 1):
+                names = [known.get(_squeezed(cell), cell.strip().lower()) for cell in cells]
+                if key in names:
+                    candidates.append(_Header(names, delimiter, number, rows.line_num))
+    if not candidates:
+        raise InputError(
+            f"{path}: no column named {key}; "
+            f"the table needs a header row that has one, within its first {_TITLE_LINES} lines"
+        )
+    header = max(candidates, key=lambda header: len(set(columns) & set(header.names)))
+    for column in columns:
+        if header.names.count(column) > 1:
+            raise InputError(f"{path}: two columns are named {column}; rename or remove one")
+    return header
+
+
+def _squeezed(name: str) -> str:
+    """Face X1 (px) and face_x1 are one name."""
+    return _NAME_NOISE.sub("", name.lower())
+
+
+def _rows(path: Path, stream: TextIO, header: _Header) -> Iterator[Row]:
+    names, delimiter, number, lines = header
+    stream.seek(0)
+    body = islice(stream, lines, None)
+    rows = csv.reader(body, delimiter=delimiter, skipinitialspace=True, strict=True)
+    try:
+        for number, cells in enumerate(rows, header.row + 1):
+            if not any(map(str.strip, cells)):
+                continue
+            row = Row(dict(zip(names, cells, strict=False)), f"{path}, row {number}", delimiter)
+            if any(map(str.strip, cells[len(names) :])):
+                raise row.error(
+                    f"{len(cells)} cells under {len(names)} columns; "
+                    f'put "quotes" around any cell that holds a {delimiter!r}'
+                )
+            yield row
+    except csv.Error as error:
+        raise InputError(f"{path}, row {number + 1}: {error}; check its quotes") from error

@@ -1,6 +1,7 @@
 """Label tables: the user's own datasets, and the training corpus."""
 
 import math
+import os
 import unicodedata
 from functools import cache
 from pathlib import Path
@@ -26,7 +27,7 @@ def read(table: str | Path, check_images: bool = True) -> list[Record]:
     records = []
     for row in read_rows(table, "image", COLUMNS):
         path = _image_path(row, table)
-        if check_images and not path.is_file():
+        if check_images and not os.path.isfile(path):  # noqa: PTH113 (is_file can raise)
             raise row.error(
                 f"no image at {path}; restore it or correct the path, which starts at the "
                 "table's folder"
@@ -40,7 +41,7 @@ def read(table: str | Path, check_images: bool = True) -> list[Record]:
                 split=_split(row),
                 face_box=read_box(row, FACE_COLUMNS),
                 ignored=ignored.get(path, ()),
-                model_labelled=row.text("labels") == MODEL_LABELLED,
+                model_labelled=row.text("labels").lower() == MODEL_LABELLED,
                 origin=row.place,
             )
         )
