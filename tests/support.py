@@ -73,7 +73,7 @@ def rows(path):
         return list(csv.DictReader(stream))
 
 
-def write_table(folder, count, columns=("yaw", "pitch", "roll"), seed=7):
+def write_table(folder, count, columns=("yaw", "pitch", "roll"), seed=7, suffix=".png"):
     """A label table of rendered heads, two photos a person."""
     from PIL import Image
 
@@ -82,9 +82,9 @@ def write_table(folder, count, columns=("yaw", "pitch", "roll"), seed=7):
     folder.mkdir(parents=True, exist_ok=True)
     lines = [",".join(["image", "x1", "y1", "x2", "y2", *columns, "group"])]
     for index, record in enumerate(synthetic.read(count, seed)):
-        Image.fromarray(record.picture.pixels()).save(folder / f"{index}.png")
+        Image.fromarray(record.picture.pixels()).save(folder / f"{index}{suffix}")
         angles = dict(zip(("yaw", "pitch", "roll"), record.angles, strict=True))
-        cells = [f"{index}.png", *record.box, *map(angles.get, columns), f"p{index // 2}"]
+        cells = [f"{index}{suffix}", *record.box, *map(angles.get, columns), f"p{index // 2}"]
         lines.append(",".join(map(str, cells)))
     (folder / "noses.csv").write_text("\n".join(lines))
     return folder / "noses.csv"
