@@ -14,8 +14,8 @@ from nosepose.inference.description import Description, SearchRule
 from nosepose.inference.detector import FACE, NOSE, Detector
 from nosepose.training import config
 from nosepose.training.checkpoints import Checkpoint, arrays_of
-from nosepose.training.detection.collages import Collages
 from nosepose.training.detection.decoys import find_decoys
+from nosepose.training.detection.method import SceneBatches
 from nosepose.training.detection.modules import DetectorModule, FasterRcnnModule
 from nosepose.training.export import export
 from nosepose.training.restoring import build_module
@@ -32,7 +32,7 @@ def settings_for(*options):
 
 def test_our_detector_learns_exports_and_feeds_a_pose_model(tmp_path):
     run = tmp_path / "run"
-    metrics = train(run, *DATA, "model=detector", *EASY, "fit.steps=250", "fit.batch_size=16")
+    metrics = train(run, *DATA, "model=detector", *EASY, "fit.steps=250", "fit.batch_size=12")
     assert metrics["test/hit_rate"] > 25  # untrained, it is 0
     outcomes = [row["outcome"] for row in rows(run / "predictions.csv")]
     assert 100 * outcomes.count("missed") / 30 == pytest.approx(
@@ -85,7 +85,7 @@ def test_seeking_inside_faces_passes_over_a_nose_without_one():
     assert box == pytest.approx([59.5, 69.5, 89.5, 99.5], abs=1.5)
 
 
-def test_collage_boxes_lie_on_their_noses():
+def test_collage_and_close_up_boxes_lie_on_their_noses():
     class Marked:
         fingerprint = 1
 
@@ -96,11 +96,14 @@ def test_collage_boxes_lie_on_their_noses():
 
     record = synthetic.Record(Marked(), tuple(squares((50, 120), 30).tolist()))
     options = ("model=detector", "augment.photometric=0", "augment.occlusion=0")
-    batch = Collages([record], [], settings_for(*options))[0]
+    batch = SceneBatches([record], [], settings_for(*options))[0]
     patch, index = np.nonzero(~np.isnan(batch["noses"][..., 0]))
     x, y = box_centres(batch["noses"][patch, index]).round().clip(0, 127).astype(int).T
     assert len(patch) > 64 and (batch["pixels"][patch, y, x] > 200).all()
     assert contains(np.array([[0, 0, 128, 128]]), box_centres(batch["noses"][patch, index])).all()
+    (shown,) = np.nonzero(~np.isnan(batch["close_up_noses"][:, 0]))
+    x, y = box_centres(batch["close_up_noses"][shown]).round().astype(int).T
+    assert 100 < len(shown) < 160 and (batch["close_ups"][shown, y, x] > 150).all()
 
 
 @pytest.mark.parametrize(

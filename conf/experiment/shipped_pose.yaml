@@ -8,6 +8,7 @@ model:
   backbone: compact
   dropout: 0
   mirror_average: false
+  angle_weight: 0.6
   # The corpus's teacher is off by 3.2° an axis. At the 1.6 : 1 of geodesic to per-axis error seen
   # on validation, and as isotropic Gaussian noise, nine of its errors in ten are under 8°.
   label_error: 8
@@ -17,12 +18,14 @@ augment:
   shift: 0.03
   zoom: 0.07
   stretch: 0.015
-  photometric: 0.6
-  occlusion: 0.45
+  photometric: 0.45
+  occlusion: 0.5
+  keyhole: 0.5
+  swing: 6
   balance: 0.5
 fit:
-  steps: 14000
+  steps: 38000
   batch_size: 256
-  lr: 0.003
-  weight_decay: 0.05
-  check_every: 1000
+  lr: 0.002
+  weight_decay: 0.04
+  check_every: 2000

@@ -2,6 +2,7 @@
 # Our small nose detector.
 model:
   name: detector
+  trains: [scan, close_up]  # its two networks; one that is left out is kept from init=, or absent
   patch: 128           # the side of a training patch, in pixels
   second_look: 0.2     # candidates from this score are examined again in close-up; null is never
   hard_negatives: 0.3  # in fine-tuning, the share of pastes that are the earlier model's mistakes

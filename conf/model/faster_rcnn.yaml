@@ -8,6 +8,7 @@ model:
   name: faster_rcnn
   backbone: resnet18.a1_in1k  # a timm model with maps at strides 8 and 16
   pretrained: true
+  trains: [scan]
   second_look: null
   inside_face: false  # find faces first, then one nose inside each
 augment:

@@ -23,6 +23,8 @@ class SearchRule:
     """The score from which a nose is reported."""
     second_look: float | None = None
     """The score from which a candidate is examined again, enlarged to a set size."""
+    close_up: bool = False
+    """A network of its own takes that second look."""
     faces: bool = False
     """The network finds faces too."""
     inside_face: bool = False

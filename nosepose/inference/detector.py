@@ -22,9 +22,12 @@ from nosepose.inference.runtime import Network
 NOSE, FACE = 1, 2
 STRIDE = 32
 """A network's input has sides that are multiples of this."""
-_CLOSE_UP = CropRule(size=96, region=2, lift=0)
+CLOSE_UP = CropRule(size=60, region=1.5, lift=0)
+"""What a close-up network sees. No scanned image has this width, so it tells the two apart."""
+_ENLARGED = CropRule(size=96, region=2, lift=0)
 _TIGHTEST_CROP = 1.3  # a face may be this much larger than its photo's shorter side
 _FAINTEST = 0.05
+_CLOSE_UPS_AT_ONCE = 32
 _USUAL_SHARE, _PRIOR_WEIGHT = 1 / 7, 0.08
 
 
@@ -99,8 +102,18 @@ class Detector:
         return _one_each(found, threshold, label)
 
     def _look_again(self, levels: list[tuple[float, np.ndarray]], boxes: np.ndarray) -> Detections:
-        tips, sizes = box_centres(boxes), box_sides(boxes) / NOSE_BOX_SIDE
-        return self._look_closer(levels, tips, sizes, squares(tips, sizes))
+        if not self.rule.close_up or not len(boxes):
+            tips, sizes = box_centres(boxes), box_sides(boxes) / NOSE_BOX_SIDE
+            return self._look_closer(levels, tips, sizes, squares(tips, sizes))
+        parts = []
+        for start in range(0, len(boxes), _CLOSE_UPS_AT_ONCE):
+            some = boxes[start : start + _CLOSE_UPS_AT_ONCE].tolist()
+            views, matrices = zip(*(_view(levels, box, CLOSE_UP) for box in some), strict=True)
+            seen, to_image = self.network(np.array(views)), np.array(matrices)
+            # A close-up is upright, so its matrix is a scale and an offset.
+            moved = seen["boxes"] * to_image[:, 0, :1] + to_image[:, [0, 1, 0, 1], 2]
+            parts.append((moved, seen["scores"]))
+        return Detections(*map(np.concatenate, zip(*parts, strict=True)))
 
     def _look_closer(
         self,
@@ -113,12 +126,9 @@ class Detector:
         boxes = squares(centres, NOSE_BOX_SIDE * face_sizes)
         scores = np.zeros(len(boxes))
         for index, box in enumerate(boxes):
-            # Cut from the coarsest level that still has the detail: it is the cheapest.
-            enough = 0.75 * _CLOSE_UP.size / _CLOSE_UP.region / face_sizes[index]
-            scale, level = levels[max(sum(scale >= enough for scale, _ in levels) - 1, 0)]
-            matrix = crop_to_image(scale_boxes(box, scale), _CLOSE_UP)
-            near = self._run(resample(level, matrix, _CLOSE_UP.size, _CLOSE_UP.size), NOSE)
-            moved = scale_boxes(move_boxes(near.boxes, matrix), 1 / scale)
+            view, to_image = _view(levels, box.tolist(), _ENLARGED)
+            near = self._run(view, NOSE)
+            moved = move_boxes(near.boxes, to_image)
             inside = near.scores * contains(regions[index, None], box_centres(moved))[0]
             if inside.any():
                 boxes[index], scores[index] = _consensus(moved, inside), inside.max()
@@ -130,6 +140,19 @@ class Detector:
         if self.rule.faces:
             keep &= outputs["labels"] == label
         return Detections(outputs["boxes"][keep].astype(float), outputs["scores"][keep])
+
+
+def _view(
+    levels: list[tuple[float, np.ndarray]], box: list[float], rule: CropRule
+) -> tuple[np.ndarray, np.ndarray]:
+    """The crop around a box, and the matrix from its pixels to the image's."""
+    to_image = crop_to_image(box, rule)
+    # Cut from the coarsest level that still has the detail: it is the cheapest.
+    enough = 0.75 / to_image[0, 0]
+    scale, level = levels[max(sum(scale >= enough for scale, _ in levels) - 1, 0)]
+    to_level = to_image * scale
+    to_level[:, 2] += (scale - 1) / 2
+    return resample(level, to_level, rule.size, rule.size), to_image
 
 
 def _weighed_by_size(found: Detections, shape: tuple[int, ...]) -> Detections:

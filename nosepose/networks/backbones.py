@@ -7,6 +7,14 @@ from torch import nn
 from nosepose.errors import InputError
 
 
+def standardised(crops: torch.Tensor) -> torch.Tensor:
+    """N×1×H×W, each crop with a mean of 0 and a spread near 1."""
+    pixels = crops.float().unsqueeze(1)
+    pixels = pixels - pixels.mean((2, 3), keepdim=True)
+    # The constant keeps the noise of a blank crop from being blown up.
+    return pixels / (pixels.square().mean((2, 3), keepdim=True) + 16).sqrt()
+
+
 def convolution(inputs: int, outputs: int, kernel: int = 3, stride: int = 1) -> nn.Sequential:
     return nn.Sequential(
         nn.Conv2d(inputs, outputs, kernel, stride, (kernel - 1) // 2, bias=False),

@@ -1,11 +1,14 @@
-"""The shipped detector's network: each 8×8 cell gives a score and a square nose box."""
+"""The shipped detector's networks. In the scan, each 8×8 cell gives a score and a square nose
+box. The close-up network then judges each candidate, and corrects its box."""
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from nosepose.geometry.boxes import NOSE_BOX_SIDE
 from nosepose.inference.description import Description
-from nosepose.networks.backbones import Residual, convolution
+from nosepose.inference.detector import CLOSE_UP
+from nosepose.networks.backbones import Residual, convolution, standardised
 
 CELL = 8
 _TYPICAL_SIDE = 18.0
@@ -23,6 +26,39 @@ def cell_centres(like: Tensor) -> Tensor:
     """2×H×W: x and y in pixels, for a map shaped like `like`."""
     rows, columns = (torch.arange(n, device=like.device) for n in like.shape[-2:])
     return torch.stack(torch.meshgrid(columns, rows, indexing="xy")).float() * CELL + (CELL - 1) / 2
+
+
+def _detections(logits: Tensor, tips: Tensor, sides: Tensor) -> dict[str, Tensor]:
+    boxes = torch.cat([tips - sides / 2, tips + sides / 2], 1)
+    return {"boxes": boxes, "scores": logits[:, 0].sigmoid()}
+
+
+class CloseUpNetwork(nn.Module):
+    def __init__(self) -> None:
+        super().__init__()
+        self.body = nn.Sequential(
+            convolution(1, 32, kernel=8, stride=4),
+            convolution(32, 64, stride=2),
+            Residual(64),
+            convolution(64, 96, stride=2),
+            Residual(96),
+            convolution(96, 48, kernel=1),
+            nn.Flatten(),
+            nn.Linear(48 * 4 * 4, 128),
+            nn.ReLU(inplace=True),
+        )
+        self.head = nn.Linear(128, 4)
+        with torch.no_grad():
+            self.head.weight *= 0.1
+
+    def forward(self, pixels: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """Score logits N×1, tips N×2 and box sides N×1."""
+        features = self.body(standardised(pixels))
+        with torch.autocast(pixels.device.type, enabled=False):
+            logits, offsets, log_sides = self.head(features.float()).split([1, 2, 1], 1)
+        side = NOSE_BOX_SIDE * CLOSE_UP.size / CLOSE_UP.region
+        tips = offsets * (side / 4) + (CLOSE_UP.size - 1) / 2
+        return logits, tips, (log_sides / 4).exp() * side
 
 
 class NoseDetector(nn.Module):
@@ -43,6 +79,8 @@ class NoseDetector(nn.Module):
         with torch.no_grad():  # nearly all cells are background
             self.head.weight *= 0.1
             self.head.get_parameter("bias").copy_(torch.tensor([-4.5, 0, 0, 0]))
+        if description.search and description.search.close_up:
+            self.close_up = CloseUpNetwork()
 
     def cells(self, pixels: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """Score logits N×1×H×W, tips N×2×H×W and box sides N×1×H×W."""
@@ -55,6 +93,7 @@ class NoseDetector(nn.Module):
         return logits, cell_centres(maps) + offsets * CELL, sides
 
     def forward(self, pixels: Tensor) -> dict[str, Tensor]:
-        logits, tips, sides = self.cells(pixels)
-        boxes = torch.cat([tips - sides / 2, tips + sides / 2], 1)
-        return {"boxes": boxes[0].flatten(1).T, "scores": logits.flatten().sigmoid()}
+        """One image whose sides are multiples of 32, or any number of close-ups."""
+        if pixels.shape[2] == CLOSE_UP.size:
+            return _detections(*self.close_up(pixels))
+        return _detections(*(maps[0].flatten(1).T for maps in self.cells(pixels)))

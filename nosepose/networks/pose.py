@@ -5,7 +5,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from nosepose.inference.description import Description
-from nosepose.networks.backbones import build_backbone, feature_count
+from nosepose.networks.backbones import build_backbone, feature_count, standardised
 
 
 class ClassHead(nn.Module):
@@ -80,10 +80,7 @@ class PoseNetwork(nn.Module):
         )
 
     def forward(self, crops: Tensor) -> dict[str, Tensor]:
-        pixels = crops.float().unsqueeze(1)
-        pixels = pixels - pixels.mean((2, 3), keepdim=True)
-        # The constant keeps the noise of a blank crop from being blown up.
-        pixels = pixels / (pixels.square().mean((2, 3), keepdim=True) + 16).sqrt()
+        pixels = standardised(crops)
         outputs = self._predict(pixels)
         if self.mirror_average and not self.training:
             return self.head.average(outputs, self._predict(pixels.flip(3)))

@@ -1,6 +1,7 @@
 """Writing a trained network as one self-describing ONNX file."""
 
 import io
+import itertools
 import warnings
 from pathlib import Path
 
@@ -11,11 +12,12 @@ import torch
 from nosepose.datasets import synthetic
 from nosepose.errors import InputError
 from nosepose.files import replacing
-from nosepose.geometry.crops import crop, to_grey
+from nosepose.geometry.crops import CropRule, crop, to_grey
 from nosepose.inference.description import Description
+from nosepose.inference.detector import CLOSE_UP
 from nosepose.inference.runtime import INPUT_NAME, Network, OnnxNetwork
 from nosepose.training.checkpoints import load_checkpoint
-from nosepose.training.quantising import quantise, typical_inputs
+from nosepose.training.quantising import quantised, typical_inputs
 from nosepose.training.restoring import module_of, network_of
 
 TOLERANCE = 2e-3
@@ -35,11 +37,39 @@ def export(source: str | Path, out: Path, int8: Path | None = None) -> float:
         raise InputError(f"{source}: an SVM has no network to export; eval.py runs it as it is")
     if int8 and description.model["name"] == "faster_rcnn":
         raise InputError(f"{source}: Faster R-CNN exports only without --int8")
-    module, samples = module_of(checkpoint), _samples(description)
-    example = torch.tensor(samples[0])
-    free = {0: "crops"} if description.crop else {1: "height", 2: "width"}
-    stream = io.BytesIO()
-    with warnings.catch_warnings(action="ignore"), torch.no_grad():  # the check below is the judge
+    module, reference = module_of(checkpoint), network_of(checkpoint)
+    samples = _samples(description)
+    graphs = [_traced(module, description, part[0]) for part in samples]
+    with replacing(out) as scratch:
+
+        def written(inputs: list[list[np.ndarray]]) -> np.ndarray:
+            model = graphs[0] if len(graphs) == 1 else _chosen_by_width(*graphs)
+            onnx.helper.set_model_props(model, checkpoint.metadata)
+            scratch.write_bytes(model.SerializeToString())
+            return differences(reference, OnnxNetwork(scratch), [*itertools.chain(*inputs)])
+
+        difference = written(samples).max()
+        if not difference <= TOLERANCE:
+            raise InputError(f"{source}: not exported, as ONNX is {difference:.2g} from PyTorch")
+        if int8:
+            samples = typical_inputs(description, int8)
+            graphs = list(map(quantised, graphs, samples))
+            difference = written(samples).mean()
+            if not difference <= INT8_TOLERANCE:
+                raise InputError(
+                    f"{source}: in 8 bits it is {difference:.2g} from PyTorch; leave out --int8"
+                )
+    return float(difference)
+
+
+def _traced(
+    module: torch.nn.Module, description: Description, sample: np.ndarray
+) -> onnx.ModelProto:
+    """The graph that `module` runs on inputs like `sample`."""
+    example, stream = torch.tensor(sample), io.BytesIO()
+    scans = description.search and sample.shape[2] != CLOSE_UP.size
+    free = {1: "height", 2: "width"} if scans else {0: "crops"}
+    with warnings.catch_warnings(action="ignore"), torch.no_grad():  # `export` checks the result
         outputs = list(module(example))
         torch.onnx.export(
             module,
@@ -51,23 +81,33 @@ def export(source: str | Path, out: Path, int8: Path | None = None) -> float:
             opset_version=18,
             dynamo=False,  # the newer exporter cannot follow Faster R-CNN
         )
-    model = onnx.load_from_string(stream.getvalue())
-    onnx.helper.set_model_props(model, checkpoint.metadata)
-    with replacing(out) as scratch:
-        scratch.write_bytes(model.SerializeToString())
-        reference = network_of(checkpoint)
-        difference = differences(reference, OnnxNetwork(scratch), samples).max()
-        if not difference <= TOLERANCE:
-            raise InputError(f"{source}: not exported, as ONNX is {difference:.2g} from PyTorch")
-        if int8:
-            samples = typical_inputs(description, int8)
-            quantise(scratch, samples)
-            difference = differences(reference, OnnxNetwork(scratch), samples).mean()
-            if not difference <= INT8_TOLERANCE:
-                raise InputError(
-                    f"{source}: in 8 bits it is {difference:.2g} from PyTorch; leave out --int8"
-                )
-    return float(difference)
+    return onnx.load_from_string(stream.getvalue())
+
+
+def _chosen_by_width(scan: onnx.ModelProto, close_up: onnx.ModelProto) -> onnx.ModelProto:
+    """One file for a detector's two networks. Joined last, as only flat graphs quantise."""
+
+    def branch(model: onnx.ModelProto, name: str) -> onnx.GraphProto:
+        graph = onnx.compose.add_prefix_graph(model.graph, f"{name}/", rename_inputs=False)
+        del graph.input[:]  # it reads the outer graph's
+        return graph
+
+    make, outputs = onnx.helper, list(scan.graph.output)
+    nodes = [
+        make.make_node("Shape", [INPUT_NAME], ["input_width"], start=2),
+        make.make_node("Constant", [], ["close_up_width"], value_ints=[CLOSE_UP.size]),
+        make.make_node("Equal", ["input_width", "close_up_width"], ["is_close_up"]),
+        make.make_node(
+            "If",
+            ["is_close_up"],
+            [output.name for output in outputs],
+            then_branch=branch(close_up, "close_up"),
+            else_branch=branch(scan, "scan"),
+        ),
+    ]
+    pixels = make.make_tensor_value_info(INPUT_NAME, onnx.TensorProto.UINT8, [None] * 3)
+    graph = make.make_graph(nodes, "detector", [pixels], outputs)
+    return make.make_model(graph, opset_imports=scan.opset_import, ir_version=scan.ir_version)
 
 
 def differences(reference: Network, other: Network, samples: list[np.ndarray]) -> np.ndarray:
@@ -96,13 +136,19 @@ def _nearest_detections(
     return strongest, {name: values[nearest] for name, values in actual.items()}
 
 
-def _samples(description: Description) -> list[np.ndarray]:
-    """Rendered noses, in several batch sizes for a pose model and image sizes for a detector."""
+def _samples(description: Description) -> list[list[np.ndarray]]:
+    """For each network, rendered noses: in several batch sizes, or for a scan, image sizes."""
     records = synthetic.read(count=8)
     greys = [to_grey(record.picture.pixels()) for record in records]
-    if rule := description.crop:
+
+    def batches(rule: CropRule) -> list[np.ndarray]:
         crops = np.stack(
             [crop(g, r.box, rule) for g, r in zip(greys, records, strict=True) if r.box]
         )
         return [crops[:2], crops[2:3], crops]
-    return [greys[0][None], np.hstack(greys[1:4])[None], np.vstack(greys[4:6])[None, :, :96]]
+
+    if description.crop:
+        return [batches(description.crop)]
+    assert description.search is not None
+    images = [greys[0][None], np.hstack(greys[1:4])[None], np.vstack(greys[4:6])[None, :, :96]]
+    return [images, batches(CLOSE_UP)] if description.search.close_up else [images]

@@ -32,12 +32,35 @@ def occlude(
         _fill(image, np.rint(outline + tip).astype(np.int32), texture, rng)
 
 
-def _outline(rng: np.random.Generator) -> np.ndarray:
+def leave_keyhole(
+    image: np.ndarray,
+    nose_box: np.ndarray,
+    texture: np.ndarray,
+    rng: np.random.Generator,
+    reach: float,
+) -> None:
+    """Cover much of a grey image in place, with large shapes that pass behind a random opening."""
+    tip, side = (nose_box[:2] + nose_box[2:]) / 2, nose_box[2] - nose_box[0]
+    bare = image.copy()
+    for _ in range(rng.integers(2, 4 + 2 * reach)):
+        radius = side * reach * math.exp(rng.uniform(-1.3, 0.3))
+        direction = rng.uniform(0, 2 * math.pi)
+        distance = 0.8 * radius + side * reach * rng.uniform(0, 0.55)
+        centre = tip + distance * np.array([math.cos(direction), math.sin(direction)])
+        _fill(image, np.rint(_outline(rng) * radius + centre).astype(np.int32), texture, rng)
+    # The nose lies mostly above its tip.
+    centre = tip + side * (rng.normal(0, 0.08, 2) - [0, 0.12])
+    opening = _outline(rng, variety=0.2) * side * rng.uniform(0.3, 0.5) + centre
+    mask = cv2.fillPoly(np.zeros_like(image), [np.rint(opening).astype(np.int32)], (255,))
+    np.copyto(image, bare, where=mask > 0)
+
+
+def _outline(rng: np.random.Generator, variety: float = 0.5) -> np.ndarray:
     """A polygon or a smooth blob about the origin, from round to a thin bar."""
     corners = (3, 4, 5, 7, 16, 16)[rng.integers(6)]
     angles = (np.arange(corners) + rng.random(corners) * 0.6) * (2 * math.pi / corners)
     radii = 1 + rng.uniform(0, 0.25) * np.sin(angles * rng.integers(2, 5))
-    stretch = math.exp(rng.normal(0, 0.5))
+    stretch = math.exp(rng.normal(0, variety))
     points = radii * (stretch * np.cos(angles) + 1j * np.sin(angles) / stretch)
     points *= np.exp(2j * math.pi * rng.random())
     return points.view(float).reshape(-1, 2)

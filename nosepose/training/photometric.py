@@ -25,6 +25,8 @@ class Photometric:
                     ],
                     p=0.4 * strength,
                 ),
+                # Not method="gaussian", whose difference wraps around in 8 bits.
+                A.Sharpen((0.05, 0.25), lightness=(1, 1), p=0.25 * strength),
                 A.GaussNoise((0.005, 0.03), p=0.2 * strength),
                 A.ImageCompression(quality_range=(25, 90), p=0.2 * strength),
             ]

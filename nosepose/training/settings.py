@@ -87,6 +87,7 @@ class CnnSettings(Section):
     label_spread: NonNegativeFloat
     label_error: NonNegativeFloat
     mirror_average: bool
+    angle_weight: NonNegativeFloat = 0
 
 
 class SvmSettings(Section):
@@ -113,6 +114,13 @@ class DetectorSettings(Section):
     hidden_noses: Share
     recall_weight: PositiveFloat
     box_slack: NonNegativeFloat
+    trains: Annotated[list[Literal["scan", "close_up"]], Field(min_length=1)] = ["scan"]
+
+    @model_validator(mode="after")
+    def _has_a_close_up_network(self) -> Self:
+        if "close_up" in self.trains and (self.name != "detector" or self.second_look is None):
+            raise ValueError("only model=detector with a second_look has a close_up to train")
+        return self
 
 
 class AugmentSettings(Section):
@@ -124,6 +132,8 @@ class AugmentSettings(Section):
     photometric: Share
     occlusion: Share
     balance: Share
+    keyhole: Share = 0
+    swing: NonNegativeFloat = 0
 
 
 class FitSettings(Section):

@@ -9,9 +9,7 @@ import math
 import cv2
 import numpy as np
 
-from nosepose.datasets.labels import Labels
-from nosepose.datasets.records import Record, records_by_picture
-from nosepose.datasets.scenes import Scene, cached_scenes
+from nosepose.datasets.scenes import Scene
 from nosepose.geometry.boxes import (
     NOSE_BOX_SIDE,
     box_centres,
@@ -22,58 +20,28 @@ from nosepose.geometry.boxes import (
 )
 from nosepose.geometry.crops import CropRule, crop_to_image, resample
 from nosepose.inference.description import SearchRule
-from nosepose.training.data import Batch
-from nosepose.training.detection.decoys import Decoy
-from nosepose.training.occluders import occlude
-from nosepose.training.photometric import Photometric
-from nosepose.training.sampling import balancing_weights, draw_views, draw_weighted
-from nosepose.training.settings import DetectorSettings, TrainSettings
+from nosepose.training.detection.subjects import Subject, Subjects
+from nosepose.training.occluders import leave_keyhole, occlude
+from nosepose.training.sampling import draw_views
+from nosepose.training.settings import AugmentSettings, DetectorSettings
 
 # Learnt sizes reach past the search rule's, so that neighbouring pyramid levels overlap.
-_SMALLEST, _LARGEST = 0.72 * SearchRule.smallest_face, 1.15 * SearchRule.largest_face
+_SMALLEST, _LARGEST = 0.66 * SearchRule.smallest_face, 1.15 * SearchRule.largest_face
 _PASTES = 3
 _PLAIN_PATCHES = 0.2
 _FACELESS_PASTES = 0.15  # else a pasted edge would give a face away
-_FACELESS_BACKGROUNDS = 0.15
 
 
 class Collages:
     def __init__(
-        self, records: list[Record], faceless: list[Record], settings: TrainSettings
+        self, subjects: Subjects, model: DetectorSettings, augment: AugmentSettings
     ) -> None:
-        assert isinstance(settings.model, DetectorSettings)
-        self.model, self.side, self.augment = settings.model, settings.model.patch, settings.augment
-        self.seed, self.size = settings.seed, settings.fit.batch_size
-        labelled, empty = cached_scenes(records), cached_scenes(faceless)
-        self.scenes = labelled + empty
-        # More than in proportion to area: a portrait has little background.
-        areas = np.array([scene.grey.size for scene in self.scenes], float) ** 1.4
-        if empty:
-            share = _FACELESS_BACKGROUNDS * areas[: len(labelled)].sum()
-            areas[len(labelled) :] = share / len(empty)
-        self.background_shares = areas.cumsum()
-        self.noses = [(scene, box) for scene in labelled for box in scene.noses]
-        labels = Labels.of(
-            [record for picture in records_by_picture(records) for record in picture]
-        )
-        # A face with real surroundings teaches more than a tight crop.
-        room = [min(s.grey.shape) * NOSE_BOX_SIDE / (box[2] - box[0]) for s, box in self.noses]
-        weights = np.minimum(room, 3) ** 2 * balancing_weights(labels, self.augment.balance)
-        self.nose_shares = weights.cumsum()
-        self.photometric = Photometric(self.augment.photometric, lowest_resolution=0.45)
-        self.decoys: list[Decoy] = []
+        self.subjects, self.model, self.augment, self.side = subjects, model, augment, model.patch
 
-    def use_decoys(self, decoys: list[Decoy]) -> None:
-        self.decoys = decoys
-        self.decoy_shares = np.cumsum([score**3 for *_, score in decoys])
-
-    def __getitem__(self, step: int) -> Batch:
-        rng = np.random.default_rng([self.seed, step])
-        patches = [self._patch(rng) for _ in range(self.size)]
-        pixels = np.stack([patch.grey for patch in patches])
-        self.photometric(pixels, rng)
+    def draw(self, count: int, rng: np.random.Generator) -> dict[str, np.ndarray]:
+        patches = [self._patch(rng) for _ in range(count)]
         return {
-            "pixels": pixels,
+            "pixels": np.stack([patch.grey for patch in patches]),
             "noses": _padded([patch.noses for patch in patches]),
             "faces": _padded([patch.faces for patch in patches]),
             "ignored": _padded([patch.ignored for patch in patches]),
@@ -82,7 +50,7 @@ class Collages:
     def _patch(self, rng: np.random.Generator) -> Scene:
         turns, mirrors = draw_views(self.augment, _PASTES + 1, rng)
         whole = np.array([0, 0, self.side, self.side])
-        background, spot = self._spot(rng)
+        background, spot = self.subjects.spot(rng)
         zoom = math.exp(rng.uniform(-0.8, 0.15))
         matrix = _placing(spot, zoom * (spot[2] - spot[0]), whole[2:] / 2, turns[0], mirrors[0])
         patch = _cut(background, matrix, whole)
@@ -91,21 +59,16 @@ class Collages:
                 patch = self._paste(patch, turn, mirror, rng)
         return _with_learnable_noses(patch)
 
-    def _spot(self, rng: np.random.Generator) -> tuple[Scene, np.ndarray]:
-        """A scene, and a box at a random place in it."""
-        scene = self.scenes[draw_weighted(self.background_shares, 1, rng)[0]]
-        return scene, squares(rng.random(2) * scene.grey.shape[::-1], 20.0)
-
-    def _subject(self, rng: np.random.Generator) -> tuple[Scene, np.ndarray]:
+    def _subject(self, rng: np.random.Generator) -> Subject:
         """What to paste: a nose, a decoy, or anything at all."""
-        if self.decoys and rng.random() < self.model.hard_negatives:
-            return self.decoys[draw_weighted(self.decoy_shares, 1, rng)[0]][:2]
-        if rng.random() > _FACELESS_PASTES:
-            return self.noses[draw_weighted(self.nose_shares, 1, rng)[0]]
-        return self._spot(rng)
+        if self.subjects.decoys and rng.random() < self.model.hard_negatives:
+            return self.subjects.decoy(rng)
+        return (
+            self.subjects.nose(rng) if rng.random() > _FACELESS_PASTES else self.subjects.spot(rng)
+        )
 
     def _paste(self, patch: Scene, turn: float, mirror: bool, rng: np.random.Generator) -> Scene:
-        size = _SMALLEST * (_LARGEST / _SMALLEST) ** rng.beta(1.1, 1.25)
+        size = _SMALLEST * (_LARGEST / _SMALLEST) ** rng.beta(0.9, 1.4)
         for _ in range(4):
             tip = rng.uniform(8, self.side - 8, 2)
             reach = rng.uniform(0.6, 1.4, 4) * size
@@ -125,8 +88,11 @@ class Collages:
         if rng.random() < self.augment.occlusion:
             hide = rng.random() < self.model.hidden_noses / self.augment.occlusion
             nose = squares(tip - frame[:2], NOSE_BOX_SIDE * size)
-            texture = self._spot(rng)[0].grey[:: rng.choice([-1, 1])]
-            occlude(piece.grey, nose, _corner(texture, rng), rng, 2, hide, most=6)
+            texture = self.subjects.texture(rng)
+            if not hide and rng.random() < self.augment.keyhole:
+                leave_keyhole(piece.grey, nose, texture, rng, 1.5)
+            else:
+                occlude(piece.grey, nose, texture, rng, 2, hide, most=6)
             if hide:
                 piece = _only(piece, np.abs(box_centres(piece.noses) - tip).max(1) > 1)
         patch.grey[top:bottom, left:right] = piece.grey
@@ -172,11 +138,6 @@ def _with_learnable_noses(patch: Scene) -> Scene:
     others = squares(box_centres(patch.noses), sides + 12)[~learnable]
     ignored = np.concatenate([patch.ignored, others])
     return _only(Scene(patch.grey, patch.noses, patch.faces, ignored), learnable)
-
-
-def _corner(grey: np.ndarray, rng: np.random.Generator, side: int = 160) -> np.ndarray:
-    top, left = (rng.integers(max(length - side, 0) + 1) for length in grey.shape)
-    return grey[top : top + side, left : left + side]
 
 
 def _padded(lists: list[np.ndarray]) -> np.ndarray:

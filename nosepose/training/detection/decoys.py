@@ -5,14 +5,15 @@ import dataclasses
 import numpy as np
 
 from nosepose.datasets.scenes import Scene
-from nosepose.geometry.boxes import box_centres, contains, intersection_coefficients
-from nosepose.inference.detector import Detector
+from nosepose.geometry.boxes import box_centres, contains, intersection_coefficients, scale_boxes
+from nosepose.geometry.crops import shrink
+from nosepose.inference.detector import Detections, Detector
 from nosepose.training.checkpoints import Checkpoint
 from nosepose.training.restoring import network_of
 from nosepose.workers import in_threads
 
 _SCENES = 4500
-_FAINTEST = 0.25
+_FAINTEST = 0.12
 _SURELY_A_FACE = 0.8  # one that the labels missed
 
 Decoy = tuple[Scene, np.ndarray, float]
@@ -24,7 +25,11 @@ def find_decoys(earlier: Checkpoint, scenes: list[Scene]) -> list[Decoy]:
     detector.rule = dataclasses.replace(detector.rule, second_look=None, inside_face=False)
 
     def decoys_in(scene: Scene) -> list[Decoy]:
-        found = detector(scene.grey, threshold=_FAINTEST)
+        full, half = (detector(shrink(scene.grey, s), threshold=_FAINTEST) for s in (1, 0.5))
+        found = Detections(
+            np.concatenate([full.boxes, scale_boxes(half.boxes, 2)]),
+            np.concatenate([full.scores, half.scores]),
+        )
         false = np.all(intersection_coefficients(found.boxes, scene.noses) < 0.1, axis=1)
         false &= ~contains(scene.ignored, box_centres(found.boxes)).any(0)
         kept = found.where(false & (found.scores < _SURELY_A_FACE))

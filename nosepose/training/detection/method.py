@@ -4,10 +4,12 @@ import dataclasses
 import logging
 from pathlib import Path
 
+import numpy as np
 import torch
 from lightning.pytorch.loggers import Logger
 
 from nosepose.datasets.exposure import Exposure
+from nosepose.datasets.records import Record
 from nosepose.datasets.scenes import Scene, faceless
 from nosepose.errors import InputError
 from nosepose.evaluation.detection_metrics import LOWEST_SCORE, best_threshold, match
@@ -15,11 +17,15 @@ from nosepose.inference.description import Description, SearchRule
 from nosepose.inference.detector import Detector
 from nosepose.training.checkpoints import Checkpoint
 from nosepose.training.data import NoseDataModule
+from nosepose.training.detection.close_ups import CloseUps
 from nosepose.training.detection.collages import Collages
 from nosepose.training.detection.decoys import find_decoys
 from nosepose.training.detection.modules import DetectorModule, FasterRcnnModule
+from nosepose.training.detection.subjects import Subjects
+from nosepose.training.feeding import Batch
 from nosepose.training.fitting import fit
 from nosepose.training.method import Method, training_data
+from nosepose.training.photometric import Photometric
 from nosepose.training.restoring import build_module, network_of
 from nosepose.training.settings import DetectorSettings, TrainSettings
 
@@ -27,21 +33,46 @@ log = logging.getLogger(__name__)
 
 _VAL_BATCHES = 16
 _THRESHOLD_SCENES = 300
+_CLOSE_UPS_A_PATCH = 4
+
+
+class SceneBatches:
+    """Collages, close-ups or both: whatever the networks in `model.trains` learn from."""
+
+    def __init__(self, records: list[Record], empty: list[Record], settings: TrainSettings) -> None:
+        assert isinstance(settings.model, DetectorSettings)
+        self.model, self.seed, self.size = settings.model, settings.seed, settings.fit.batch_size
+        self.subjects = Subjects(records, empty, settings.augment.balance)
+        self.collages = Collages(self.subjects, self.model, settings.augment)
+        self.close_ups = CloseUps(self.subjects, self.model, settings.augment)
+        self.photometric = Photometric(settings.augment.photometric, lowest_resolution=0.45)
+
+    def __getitem__(self, step: int) -> Batch:
+        rng, batch = np.random.default_rng([self.seed, step]), {}
+        if "scan" in self.model.trains:
+            batch = self.collages.draw(self.size, rng)
+            self.photometric(batch["pixels"], rng)
+        if "close_up" in self.model.trains:
+            count = _CLOSE_UPS_A_PATCH * self.size
+            batch["close_ups"], batch["close_up_noses"] = self.close_ups.draw(count, rng)
+            self.photometric(batch["close_ups"], rng)
+        return batch
 
 
 class SceneDataModule(NoseDataModule):
-    train_batches: Collages
+    train_batches: SceneBatches
 
     def __init__(self, settings: TrainSettings, fold: int | None, earlier: Exposure) -> None:
         super().__init__(settings, fold, earlier)
         folder = settings.dataset.negatives
         empty = faceless(Path(folder)) if folder else {"train": [], "val": []}
-        self.train_batches = Collages(self.splits["train"], empty["train"], settings)
+        self.train_batches = SceneBatches(self.splits["train"], empty["train"], settings)
         self.val_scenes: list[Scene] = []
         if self.splits["val"]:
-            collages = Collages(self.splits["val"], empty["val"], settings)
-            self.val_batches = [collages[step] for step in range(_VAL_BATCHES)]
-            self.val_scenes = collages.scenes
+            # The faceless scenes that are held out stay so, for a fair count of false noses.
+            batches = SceneBatches(self.splits["val"], [], settings)
+            self.val_batches = [batches[step] for step in range(_VAL_BATCHES)]
+            self.val_scenes = batches.subjects.scenes
 
 
 class DetectorMethod(Method):
@@ -60,8 +91,14 @@ class DetectorMethod(Method):
                 "model.inside_face needs a face box for every nose; "
                 "add face_x1, face_y1, face_x2 and face_y2 to the label table"
             )
+        if "scan" not in model.trains and not start:
+            raise InputError("model.trains leaves out the scan, so give a trained one with init=")
+        inherited = bool(start and start.search and start.search.close_up)
         search = SearchRule(
-            second_look=model.second_look, faces=faces, inside_face=model.inside_face
+            second_look=model.second_look,
+            close_up=inherited or "close_up" in model.trains,
+            faces=faces,
+            inside_face=model.inside_face,
         )
         self.description = Description(
             model.model_dump(), training_data(start, self.data), search=search
@@ -76,10 +113,10 @@ class DetectorMethod(Method):
                 k: torch.tensor(v) for k, v in start.arrays.items() if v.shape == own[k].shape
             }
             self.network.load_state_dict(fitting, strict=False)
-            collages = self.data.train_batches
-            if collages.model.hard_negatives:
-                collages.use_decoys(find_decoys(start, collages.scenes))
-                log.info(f"Found {len(collages.decoys)} hard negatives")
+            batches = self.data.train_batches
+            if batches.model.hard_negatives:
+                batches.subjects.use_decoys(find_decoys(start, batches.subjects.scenes))
+                log.info(f"Found {len(batches.subjects.decoys)} hard negatives")
         kind = DetectorModule if self.settings.model.name == "detector" else FasterRcnnModule
         module = kind(self.network, self.description, self.data.exposure, self.settings)
         return self._with_threshold(fit(module, self.data, folder, loggers, "val/loss"))

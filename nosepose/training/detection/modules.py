@@ -1,5 +1,7 @@
 """The Lightning modules of the two detectors."""
 
+from typing import Any
+
 import torch
 from torch import Tensor
 from torch.nn import functional
@@ -11,16 +13,39 @@ from nosepose.training.data import Batch
 from nosepose.training.module import NetworkModule
 from nosepose.training.settings import DetectorSettings
 
+_BOX_WEIGHT = 2.0
+
 
 class _ValidatedByLoss(NetworkModule):
     def validation_step(self, batch: Batch, _: int) -> None:
-        self.log("val/loss", self.loss(batch), prog_bar=True, batch_size=len(batch["pixels"]))
+        self.log("val/loss", self.loss(batch), prog_bar=True, batch_size=1)
 
 
 class DetectorModule(_ValidatedByLoss):
     network: NoseDetector
 
+    def __init__(self, *args: Any) -> None:
+        super().__init__(*args)
+        assert isinstance(self.settings.model, DetectorSettings)
+        for name, weights in self.network.named_parameters():
+            part = "close_up" if name.startswith("close_up.") else "scan"
+            weights.requires_grad_(part in self.settings.model.trains)
+
     def loss(self, batch: Batch) -> Tensor:
+        parts = {"pixels": self._scan_loss, "close_ups": self._close_up_loss}
+        return torch.stack([loss(batch) for key, loss in parts.items() if key in batch]).sum()
+
+    def _close_up_loss(self, batch: Batch) -> Tensor:
+        logits, tips, sides = self.network.close_up(batch["close_ups"])
+        is_nose = ~batch["close_up_noses"][:, 0].isnan()
+        noses = batch["close_up_noses"][is_nose]
+        box_errors = _box_errors(tips[is_nose], sides[is_nose, 0], noses)
+        # Not quite 0 and 1: some labels are wrong, and the tracker reads a falling score.
+        targets = 0.01 + 0.97 * is_nose
+        misses = functional.binary_cross_entropy_with_logits(logits[:, 0], targets)
+        return misses + box_errors.sum() / len(logits) * _BOX_WEIGHT
+
+    def _scan_loss(self, batch: Batch) -> Tensor:
         """Cells near a tip learn its box, and a score that says how well they have done so."""
         logits, tips, sides = (m.flatten(2).mT for m in self.network.cells(batch["pixels"]))
         centres = cell_centres(batch["pixels"][:, ::CELL, ::CELL]).flatten(1).T[:, None]
@@ -31,9 +56,7 @@ class DetectorModule(_ValidatedByLoss):
         closeness, nearest = (distances / reach).nan_to_num(9).min(2)
         positive = closeness < 1
         owner = positive.nonzero()[:, 0], nearest[positive]
-        tip_errors = (tips[positive] - true_tips[owner]) / true_sides[owner][:, None]
-        size_errors = (sides[positive][:, 0] / true_sides[owner]).log()
-        box_errors = tip_errors.abs().sum(1) + 0.7 * size_errors.abs()
+        box_errors = _box_errors(tips[positive], sides[positive][:, 0], noses[owner])
 
         logits = logits[..., 0]
         targets = torch.zeros_like(logits)
@@ -46,6 +69,13 @@ class DetectorModule(_ValidatedByLoss):
         focus = (logits.sigmoid() - targets).square()
         misses = functional.binary_cross_entropy_with_logits(logits, targets, reduction="none")
         return ((focus * misses)[counted].sum() + box_errors.sum()) / positive.sum().clamp(min=1)
+
+
+def _box_errors(tips: Tensor, sides: Tensor, noses: Tensor) -> Tensor:
+    """In sides of the true boxes."""
+    true_sides = noses[:, 2] - noses[:, 0]
+    tip_errors = (tips - (noses[:, :2] + noses[:, 2:]) / 2).abs().sum(1) / true_sides
+    return tip_errors + 0.7 * (sides / true_sides).log().abs()
 
 
 class FasterRcnnModule(_ValidatedByLoss):

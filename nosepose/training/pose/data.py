@@ -11,10 +11,11 @@ from nosepose.datasets.labels import Labels
 from nosepose.datasets.records import Record
 from nosepose.errors import InputError
 from nosepose.geometry.crops import CropRule, crop_to_image, resample
-from nosepose.geometry.rotations import AXES
+from nosepose.geometry.rotations import AXES, angles_to_rotations, rotations_to_angles
 from nosepose.training.data import Batch, NoseDataModule
-from nosepose.training.occluders import occlude
+from nosepose.training.occluders import leave_keyhole, occlude
 from nosepose.training.photometric import Photometric
+from nosepose.training.pose import relief
 from nosepose.training.sampling import balancing_weights, draw_views, draw_weighted
 from nosepose.training.settings import DatasetSettings, TrainSettings
 
@@ -113,16 +114,40 @@ class AugmentedCrops:
             rng.normal(0, augment.zoom, (count, 1)) + rng.normal(0, augment.stretch, (count, 2))
         )
         tip = (self.box[:2] + self.box[2:]) / 2
-        crops = np.empty((count, self.rule.size, self.rule.size), np.uint8)
+        labels, moves = self._swung(self.labels[chosen].moved(turns, mirrors), rng)
+        size = self.rule.size
+        crops = np.empty((count, size, size), np.uint8)
         for i, index in enumerate(chosen):
             matrix = crop_to_image(self.box, self.rule, turns[i], mirrors[i])
             matrix *= scales[i, :, None]
             matrix[:, 2] += tip * (1 - scales[i]) + shifts[i]
-            crops[i] = resample(self.surroundings[index], matrix, self.rule.size, self.rule.size)
+            if i in moves:
+                crops[i] = relief.warped(self.surroundings[index], matrix, moves[i], size)
+            else:
+                crops[i] = resample(self.surroundings[index], matrix, size, size)
         nose_box = self.rule.nose_box()
         for i in np.flatnonzero(rng.random(count) < augment.occlusion).tolist():
             # Upside down, another nose's surroundings are only a texture of skin and hair.
             texture = self.surroundings[rng.integers(len(self.surroundings)), ::-1]
-            occlude(crops[i], nose_box, texture, rng, reach=1.0, hide_nose=rng.random() < 0.06)
+            if rng.random() < augment.keyhole:
+                leave_keyhole(crops[i], nose_box, texture, rng, reach=1.0)
+            else:
+                occlude(crops[i], nose_box, texture, rng, reach=1.0, hide_nose=rng.random() < 0.06)
         self.photometric(crops, rng)
-        return _batch(crops, self.labels[chosen].moved(turns, mirrors))
+        return _batch(crops, labels)
+
+    def _swung(
+        self, labels: Labels, rng: np.random.Generator
+    ) -> tuple[Labels, dict[int, np.ndarray]]:
+        """Turn some heads out of the plane: mostly the rare ones, which are far from frontal."""
+        if not self.augment.swing:
+            return labels, {}
+        off_axis = 1 - labels.rotations[:, 2, 2]  # NaN for a partial label, which stays as it is
+        rows = np.flatnonzero(
+            (rng.random(len(off_axis)) < 2 * off_axis.clip(0, 0.35)) & ~labels.pan_tilt
+        )
+        swings = angles_to_rotations(rng.normal(0, self.augment.swing, (len(rows), 3)) * [1, 1, 0])
+        labels.rotations[rows] = swings @ labels.rotations[rows]
+        labels.angles[rows] = rotations_to_angles(labels.rotations[rows])
+        moves = relief.displacements(labels.rotations[rows], swings, self.rule)
+        return labels, dict(zip(rows.tolist(), moves, strict=True))

@@ -17,6 +17,7 @@ from nosepose.training.module import NetworkModule
 from nosepose.training.settings import CnnSettings
 
 _UNCERTAINTY_WEIGHT = 0.02
+_STEEPEST = 0.25
 
 
 class PoseModule(NetworkModule):
@@ -28,7 +29,9 @@ class PoseModule(NetworkModule):
         outputs = self.network(batch["crops"])
         if self.description.classes:
             return self._class_loss(outputs, batch["angles"].cpu().numpy())
-        return _rotation_loss(outputs, batch)
+        assert isinstance(self.settings.model, CnnSettings)
+        angles = self.settings.model.angle_weight * _angle_loss(outputs["rotation"], batch)
+        return _rotation_loss(outputs, batch) + angles
 
     def _class_loss(self, outputs: dict[str, Tensor], angles: np.ndarray) -> Tensor:
         """Cross-entropy with soft labels, since neighbouring classes are nearly right."""
@@ -67,3 +70,18 @@ def _rotation_loss(outputs: dict[str, Tensor], batch: Batch) -> Tensor:
     error = chord.detach() * (180 / math.pi)
     surprise = (error / outputs["error"] + outputs["error"].log()) * ~partial
     return (chord + _UNCERTAINTY_WEIGHT * surprise).mean()
+
+
+def _angle_loss(predicted: Tensor, batch: Batch) -> Tensor:
+    """The error in pitch and roll, in radians. Near profile a small turn moves both far, so
+    a model that minds only the rotation reports wild angles there."""
+    cos_yaw = predicted[:, 0, :2].norm(dim=1)
+    # Past 90° of yaw the cosine is negative, and with it both arguments of each arctangent.
+    sign = (predicted[:, 2, 2] + predicted[:, 0, 0]).sign()[:, None]
+    sines = torch.stack([predicted[:, 1, 2], -predicted[:, 0, 1]], 1)
+    cosines = torch.stack([predicted[:, 2, 2], predicted[:, 0, 0]], 1)
+    wanted = batch["angles"][:, 1:].deg2rad()
+    errors = (torch.atan2(sign * sines, sign * cosines) - wanted.nan_to_num()).abs().sum(1)
+    usable = batch["angles"].isfinite().all(1) & ~batch["pan_tilt"]
+    # The slope grows as 1 / cos(yaw), so it is capped.
+    return (errors * usable * (cos_yaw.detach() / _STEEPEST).clamp(max=1)).mean()
