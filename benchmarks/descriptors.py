@@ -5,7 +5,6 @@
 Both sides use one thread. The exit status is 1 if a descriptor is under twice as fast.
 """
 
-import os
 import sys
 import time
 from collections.abc import Callable
@@ -18,6 +17,7 @@ from rich.console import Console
 from rich.table import Table
 from skimage.feature import local_binary_pattern
 
+from benchmarks.folders import DATA
 from nosepose.datasets import afw
 from nosepose.datasets.records import by_picture
 from nosepose.errors import InputError
@@ -65,10 +65,8 @@ def best_seconds(jobs: dict[str, Callable[[], np.ndarray]]) -> dict[str, float]:
 
 
 def main() -> None:
-    if "NOSEPOSE_DATA" not in os.environ:
-        sys.exit("set NOSEPOSE_DATA to the folder that holds afw/")
     try:
-        crops = afw_crops(Path(os.environ["NOSEPOSE_DATA"]) / "afw")
+        crops = afw_crops(DATA / "afw")
     except InputError as error:
         sys.exit(str(error))
     title = f"{len(crops)} AFW crops of {RULE.size} px, best of {ROUNDS}"

@@ -1,27 +1,20 @@
-"""Print the model card's tables: the shipped models' error by yaw, face size, cover and group.
-
-python -m benchmarks.model_card
-"""
+"""The model card's tables: the shipped models' error by yaw, face size, cover and group."""
 
 import csv
-import os
-from collections.abc import Callable, Iterable
-from pathlib import Path
+from collections.abc import Iterable
 
 import numpy as np
 
-from benchmarks.covers import covered
-from nosepose import NosePose
-from nosepose.datasets import aflw2000, table
-from nosepose.datasets.labels import Labels
-from nosepose.datasets.records import Record
-from nosepose.evaluation.detected_poses import FAILED_BEYOND, FOUND_WITHIN
-from nosepose.evaluation.pose_metrics import absolute_errors
-from nosepose.geometry.boxes import NOSE_BOX_SIDE, box_centres, box_sides, scale_boxes
+from benchmarks.accuracy import photo_outcome
+from benchmarks.cases import Face, aflw2000_faces
+from benchmarks.folders import DATA
+from benchmarks.ours import Ours
+from benchmarks.page import table
+from nosepose.datasets.table import read as read_table
+from nosepose.geometry.boxes import NOSE_BOX_SIDE, box_sides, scale_boxes
 from nosepose.geometry.crops import shrink
-from nosepose.geometry.rotations import geodesic_degrees
+from nosepose.geometry.rotations import angles_to_rotations, geodesic_degrees, wrap_degrees
 
-DATA = Path(os.environ.get("NOSEPOSE_DATA", "data"))
 COLUMNS = ("Faces", "MAE", "Geodesic", "Uncertainty holds", "Found", "Failed")
 AGES = {
     "0–9": ("0-2", "03-Sep"),  # a spreadsheet turned two of FairFace's ranges into dates
@@ -31,76 +24,47 @@ AGES = {
     "60 and over": ("60-69", "more than 70"),
 }
 
-Change = Callable[[Record, np.ndarray, np.ndarray], tuple[np.ndarray, np.ndarray]]
+Groups = list[tuple[str, np.ndarray]]
 
 
-def measure(model: NosePose, records: list[Record], change: Change | None = None) -> np.ndarray:
-    """A row for each face, with the values whose means are COLUMNS[1:]."""
+def _measure(ours: Ours, faces: Iterable[Face]) -> np.ndarray:
+    """A row for each face: the values whose means are COLUMNS[1:], then its true yaw."""
     rows = []
-    for record in records:
-        rgb, box = record.picture.pixels(), np.array([record.box])
-        if change:
-            rgb, box = change(record, rgb, box)
-        truth, given, found = Labels.of([record]), model(rgb, boxes=box), model(rgb)
-        error = geodesic_degrees(given.rotations, truth.rotations)[0]
-        distances = np.linalg.norm(box_centres(found.boxes) - box_centres(box), axis=1)
-        near = distances.min(initial=np.inf) <= FOUND_WITHIN * box_sides(box)[0] / NOSE_BOX_SIDE
-        right = near and (
-            geodesic_degrees(found.rotations[distances.argmin()], truth.rotations[0])
-            <= FAILED_BEYOND
-        )
-        mae = absolute_errors(given.angles, truth.angles).mean()
-        rows.append([mae, error, error <= given.uncertainty[0], near, not right])
+    for face in faces:
+        given = ours.model(face.rgb, boxes=face.nose[None])
+        mae = np.abs(wrap_degrees(given.angles - face.angles)).mean()
+        error = geodesic_degrees(given.rotations[0], angles_to_rotations(face.angles))
+        holds = error <= given.uncertainty[0]
+        rows.append([mae, error, holds, *photo_outcome(ours, face), face.angles[0]])
     return np.array(rows, float)
 
 
-def print_table(title: str, groups: Iterable[tuple[str, np.ndarray]]) -> None:
-    print(f"\n| {title} | {' | '.join(COLUMNS)} |\n" + "| --- " * (len(COLUMNS) + 1) + "|")
-    for name, rows in groups:
-        mae, geodesic, holds, found, failed = rows.mean(0)
-        figures = f"{mae:.2f}° | {geodesic:.2f}° | {holds:.1%} | {found:.1%} | {failed:.1%}"
-        print(f"| {name} | {len(rows):,} | {figures} |", flush=True)
+def _table(title: str, groups: Groups) -> str:
+    def cells(rows: np.ndarray) -> list[str]:
+        means = rows.mean(0)
+        return [
+            f"{len(rows):,}",
+            *(f"{m:.2f}°" for m in means[:2]),
+            *(f"{m:.1%}" for m in means[2:5]),
+        ]
+
+    return table([title, *COLUMNS], ([name, *cells(rows)] for name, rows in groups))
 
 
-def with_face_size(pixels: int) -> Change:
-    def change(_: Record, rgb: np.ndarray, box: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        scale = min(pixels * NOSE_BOX_SIDE / box_sides(box)[0], 1)
-        return shrink(rgb, scale), scale_boxes(box, scale)
-
-    return change
+def _at_size(face: Face, pixels: int) -> Face:
+    scale = min(pixels * NOSE_BOX_SIDE / float(box_sides(face.nose)), 1)
+    return face._replace(rgb=shrink(face.rgb, scale), nose=scale_boxes(face.nose, scale))
 
 
-def with_covers() -> Change:
-    rng = np.random.default_rng(0)
-    return lambda record, rgb, box: (
-        covered(rgb, aflw2000.landmarks(Path(str(record.picture))), rng),
-        box,
-    )
-
-
-def aflw2000_tables(model: NosePose) -> None:
-    records = aflw2000.read(DATA / "aflw2000")
-    clean = measure(model, records)
-    hidden = measure(model, records, with_covers())
-    print_table("AFLW2000", [("As it is", clean), ("Eyes and lower face covered", hidden)])
-    band = np.digitize(np.abs(Labels.of(records).axis("yaw")), [30, 60])
-    names = ("0–30°", "30–60°", "60–99°")
-    print_table("Yaw", [(name, clean[band == index]) for index, name in enumerate(names)])
-    sizes = (24, 32, 48, 96)
-    print_table(
-        "Face size", ((f"{n} px", measure(model, records, with_face_size(n))) for n in sizes)
-    )
-
-
-def fairface_tables(model: NosePose) -> None:
+def _fairface_groups(ours: Ours) -> Groups:
     """On the corpus's validation faces, whose poses and boxes are model-labelled."""
     folder = DATA / "corpus" / "fairface"
     with (folder / "fairface_label_val.csv").open(encoding="utf-8") as stream:
         people = {str(folder / row["file"]): row for row in csv.DictReader(stream)}
-    corpus = table.read(DATA / "corpus" / "noses.csv", check_images=False)
+    corpus = read_table(DATA / "corpus" / "noses.csv", check_images=False)
     records = [r for r in corpus if r.split == "val" and str(r.picture) in people]
-    rows = measure(model, records)
-    groups: list[tuple[str, np.ndarray]] = []
+    rows = _measure(ours, map(Face.of, records))
+    groups: Groups = []
     for column in ("race", "gender", "age"):
         values = np.array([people[str(record.picture)][column] for record in records])
         kinds = AGES if column == "age" else {value: (value,) for value in sorted(set(values))}
@@ -108,10 +72,22 @@ def fairface_tables(model: NosePose) -> None:
             (name.replace("_", " or "), rows[np.isin(values, members)])
             for name, members in kinds.items()
         ]
-    print_table("FairFace group", groups)
+    return groups
 
 
-if __name__ == "__main__":
-    shipped = NosePose()
-    aflw2000_tables(shipped)
-    fairface_tables(shipped)
+def section() -> str:
+    ours = Ours()
+    clean, hidden = (_measure(ours, aflw2000_faces(covers)) for covers in (False, True))
+    band = np.digitize(np.abs(clean[:, -1]), [30, 60])
+    tables = {
+        "AFLW2000": [("As it is", clean), ("Eyes and lower face covered", hidden)],
+        "AFLW2000 by yaw": [
+            (n, clean[band == i]) for i, n in enumerate(("0–30°", "30–60°", "60–99°"))
+        ],
+        "AFLW2000 scaled to a face of": [
+            (f"{size} px", _measure(ours, (_at_size(face, size) for face in aflw2000_faces())))
+            for size in (24, 32, 48, 96)
+        ],
+        "FairFace group": _fairface_groups(ours),
+    }
+    return "\n\n".join(_table(title, groups) for title, groups in tables.items())

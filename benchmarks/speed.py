@@ -1,65 +1,78 @@
-"""Time the tool on photos, through Python on one thread and through the command line on all.
+"""How fast each system does the same work. They take turns, so a busy spell slows them all."""
 
-python -m benchmarks.speed
-"""
-
-import os
-import subprocess
 import sys
-import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import Any
 
-import cv2
 import numpy as np
 
-from nosepose import NosePose
-from nosepose.geometry.crops import shrink
-from nosepose.media.photos import find_files, read_photo
+from benchmarks.cases import afw_photos
+from benchmarks.folders import DATA
+from benchmarks.ours import Ours
+from benchmarks.page import table
+from benchmarks.peers.face_mesh import FaceMesh
+from benchmarks.peers.whole_face import FsaNet, Opentrack
+from benchmarks.processes import NOSEPOSE, cost_of
+from benchmarks.systems import System
+from nosepose.media.photos import find_files
 
-DATA = Path(os.environ.get("NOSEPOSE_DATA", "data"))
-ROUNDS = 3
-
-
-def report(name: str, work: Callable[..., object], cases: Sequence[tuple]) -> None:
-    """The mean time of a case, in the fastest of a few rounds."""
-    rounds = []
-    for _ in range(ROUNDS):
-        start = time.perf_counter()
-        for case in cases:
-            work(*case)
-        rounds.append((time.perf_counter() - start) / len(cases))
-    print(f"| {name} | {1000 * min(rounds):,.2f} ms |", flush=True)
+_ROUNDS = 3
 
 
-def predict(path: Path) -> None:
-    command = [str(Path(sys.executable).with_name("nosepose")), "predict", str(path)]
-    subprocess.run(command, stdout=subprocess.DEVNULL, check=True)
+def _milliseconds(
+    systems: Sequence[System], work: Callable[[Any], Callable], cases: Sequence[tuple]
+) -> np.ndarray:
+    """Each system's mean for a case, in its best round."""
+    rounds = np.empty((_ROUNDS, len(systems)))
+    for times in rounds:
+        for index, system in enumerate(systems):
+            started = system.clock()
+            for case in cases:
+                work(system)(*case)
+            times[index] = system.clock() - started
+    return 1000 * rounds.min(0) / len(cases)
 
 
-def main() -> None:
-    cv2.setNumThreads(1)
-    model, paths = NosePose(threads=1), find_files(DATA / "afw")
-    photos = [shrink(rgb, 640 / max(rgb.shape)) for rgb in map(read_photo, paths)]
-    faces = [(rgb, box[None]) for rgb in photos for box in model(rgb).boxes]
-    phone = cv2.resize(read_photo(paths[0]), (4000, 3000))
-    crowd = np.tile(
-        cv2.resize(read_photo(find_files(DATA / "aflw2000")[0]), (150, 150)), (10, 10, 1)
-    )
-    print("| Work | Time |\n| --- | --- |")
-    report("The pose for one given box, crop included", model, faces)
-    report("The detector on a decoded 640 px AFW photo", model.detector, [(p,) for p in photos])
-    report("The same photo, with all its poses", model, [(p,) for p in photos])
-    report(f"A crowd of {len(model(crowd))} in 1500 × 1500 px", model, [(crowd,)])
-    report("A decoded 12-megapixel photo", model, [(phone,)])
-    report("The same with `min_face=96`", NosePose(min_face=96), [(phone,)])
-    report(
-        "`nosepose predict` on one photo, whole process",
-        predict,
-        [(find_files(DATA / "aflw2000")[0],)],
-    )
-    report("`nosepose predict` on AFLW2000's 2,000 photos", predict, [(DATA / "aflw2000",)])
+def section(mediapipe: Path | None) -> str:
+    boxed = [Ours(), Opentrack(passes=1), FsaNet()]
+    systems = [*boxed, *([FaceMesh(mediapipe, "photos")] if mediapipe else [])]
+    scenes, folder = afw_photos(), DATA / "aflw2000"
+    faces = [(s.rgb, *boxes) for s in scenes for boxes in zip(s.noses, s.faces, strict=True)]
+    peers = ["opentrack", "fsanet", *([mediapipe] if mediapipe else [])]
+    commands = [
+        (NOSEPOSE, "predict", folder),
+        *((sys.executable, "-m", "benchmarks.peers.predict", folder, peer) for peer in peers),
+    ]
+    whole = np.min([[cost_of(*c).seconds for c in commands] for _ in range(2)], 0)
 
+    def row(work: str, times: np.ndarray, unit: str, goal: str) -> list[str]:
+        peers = [f"{time:.2f} {unit} ({time / times[0]:.1f}×)" for time in times[1:]]
+        absent = ["takes no box"] * (len(systems) - len(times))
+        return [work, f"{times[0]:.2f} {unit}", *peers, *absent, goal]
 
-if __name__ == "__main__":
-    main()
+    photos = [(scene.rgb,) for scene in scenes]
+    first = [cost_of(NOSEPOSE, "predict", find_files(folder)[0]) for _ in range(5)]
+    seconds, megabytes = np.median(first, 0)
+    rows = [
+        row(
+            "One given box, crop included",
+            _milliseconds(boxed, lambda s: s.on_box, faces),
+            "ms",
+            "3×",
+        ),
+        row(
+            "A decoded 640 px AFW photo, all faces",
+            _milliseconds(systems, lambda s: s.on_photo, photos),
+            "ms",
+            "2×",
+        ),
+        row("2,000 photos to a table, whole process", whole, "s", "2×"),
+        [
+            "One photo, whole process",
+            f"{seconds:.2f} s, {megabytes:.0f} MB",
+            *[""] * len(peers),
+            "0.5 s, 200 MB",
+        ],
+    ]
+    return table(["Work", *(system.name for system in systems), "Our goal"], rows)

@@ -8,8 +8,6 @@ Times are CPU time on one core, the two systems taking turns. The exit status is
 missed.
 """
 
-import os
-import subprocess
 import sys
 import tempfile
 import time
@@ -24,6 +22,9 @@ from rich.console import Console
 from rich.table import Table
 
 from benchmarks import tracking_clips as clips
+from benchmarks.folders import DATA
+from benchmarks.peers.face_mesh import FaceMesh
+from benchmarks.processes import NOSEPOSE, cost_of
 from nosepose import NosePose, Poses
 from nosepose.datasets.clips import Clip
 from nosepose.datasets.clips import read as read_clips
@@ -37,12 +38,6 @@ LOOKS = (1, 2, 3)  # of rendered heads; the filter was tuned on others
 TURN_SPEEDS = (30, 100)
 ROUNDS = 3
 MEMORY_SLACK = 10  # MB
-PEAK_MEMORY = """
-import atexit, re
-from nosepose.cli.main import main
-atexit.register(lambda: print(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1]))
-main()
-"""
 
 
 class Result(NamedTuple):
@@ -148,28 +143,27 @@ def lags(model: NosePose, folder: Path) -> Iterator[Result]:
         yield Result(f"turn at {speed}°/s, two-way: lag", f"{two_way:z.2f} frames")
 
 
-def beside_mediapipe(model: NosePose, path: Path, python: Path, folder: Path) -> Iterator[Result]:
-    frames = list(Video(path))
-    given, taken = folder / "frames.npy", folder / "mediapipe.npz"
-    np.save(given, [frame.rgb for frame in frames])
-    seconds = []
+def beside_mediapipe(model: NosePose, path: Path, python: Path) -> Iterator[Result]:
+    frames, seconds = list(Video(path)), []
     for _ in range(ROUNDS):
-        script = Path(__file__).with_name("tracking_mediapipe.py")
-        done = subprocess.run([python, script, given, taken], capture_output=True, text=True)
-        if done.returncode:
-            sys.exit(f"MediaPipe failed:\n{done.stderr}")
-        theirs = dict(np.load(taken))
+        mesh = FaceMesh(python, "video")
+        mesh.on_photo(frames[0].rgb)
+        warm = mesh.clock()
+        theirs = np.full((len(frames), 3, 3), np.nan)
+        for rotation, frame in zip(theirs, frames, strict=True):
+            rotation[:] = next(iter(mesh.on_photo(frame.rgb).rotations), np.nan)
+        mesh.close()
         tracker, started = model.tracker(), time.process_time()
         for frame in frames:
             tracker.update(frame.rgb, frame.time)
-        seconds.append((time.process_time() - started, theirs["seconds"]))
+        seconds.append((time.process_time() - started, mesh.clock() - warm))
     ours_ms, theirs_ms = 1000 * np.median(seconds, 0) / len(frames)
     ratio = float(np.median([peer / own for own, peer in seconds]))
     name = f"{path.stem} ({frames[0].rgb.shape[1]} px)"
     measured = f"{ours_ms:.2f} vs {theirs_ms:.2f} ms, {ratio:.1f}x"
     yield Result(f"{name}: time a frame", measured, "≥ 3x", ratio >= 3)
     ours = [stacked(run(model, path, **o), "angles") for o in ({"smooth": False}, *MODES.values())]
-    peer, raw, *smoothed = jitters(rotations_to_angles(theirs["rotations"]), *ours)
+    peer, raw, *smoothed = jitters(rotations_to_angles(theirs), *ours)
     yield Result(f"{name}, raw: jitter", f"{raw:.2f}° vs {peer:.2f}°")
     for mode, jitter in zip(MODES, smoothed, strict=True):
         measured = f"{jitter:.2f}° vs {peer:.2f}°, {jitter / peer:.2f}"
@@ -179,11 +173,8 @@ def beside_mediapipe(model: NosePose, path: Path, python: Path, folder: Path) ->
 def memory(clip: Path, minutes: float, models: list[str]) -> Iterator[Result]:
     paths = [clips.write_long(clip.with_stem(f"long{m}"), clip, 60 * m) for m in (1, minutes)]
     for mode, flags in ("live", []), ("two-way", ["--two-way"]):
-        command = [sys.executable, "-c", PEAK_MEMORY, "predict", *flags, *models, "--out"]
-        short, long = (
-            int(subprocess.check_output([*command, path.with_suffix(".csv"), path])) / 1024
-            for path in paths
-        )
+        command = NOSEPOSE, "predict", *flags, *models, "--out"
+        short, long = (cost_of(*command, p.with_suffix(".csv"), p).megabytes for p in paths)
         test = f"peak memory, {mode}: 1 and {minutes:g} minutes"
         measured = f"{short:.0f} and {long:.0f} MB"
         yield Result(test, measured, f"within {MEMORY_SLACK} MB", long - short < MEMORY_SLACK)
@@ -196,7 +187,7 @@ def main(
     detector: Path | None = None,
 ) -> None:
     cv2.setNumThreads(1)
-    videos = Path(os.environ.get("NOSEPOSE_DATA", "data")) / "videos"
+    videos = DATA / "videos"
     labelled = [videos / f"{name}.mp4" for name in MOST_ID_CHANGES]
     model = NosePose(pose, detector)
     results = [result for path in labelled for result in labelled_clip(model, path)]
@@ -205,11 +196,8 @@ def main(
         folder = Path(scratch)
         results += [*rendered_clips(model, folder), *lags(model, folder)]
         if mediapipe:
-            cores = os.sched_getaffinity(0)
-            os.sched_setaffinity(0, {max(cores)})  # MediaPipe has no thread setting
             for path in labelled:
-                results += beside_mediapipe(model, path, mediapipe, folder)
-            os.sched_setaffinity(0, cores)
+                results += beside_mediapipe(model, path, mediapipe)
         else:
             results.append(Result("time and jitter", "not run: give --mediapipe"))
         if minutes:

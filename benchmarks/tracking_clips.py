@@ -1,8 +1,10 @@
 """Clips with known poses, for the tracking benchmark."""
 
+import itertools
 from pathlib import Path
 
 import av
+import cv2
 import numpy as np
 
 from nosepose.datasets.rendering import render
@@ -64,6 +66,15 @@ def write_long(path: Path, clip: Path, seconds: float) -> Path:
                         packet.pts, packet.dts = packet.pts + shift, packet.dts + shift
                         packet.stream = stream
                         joined.mux(packet)
+    return path
+
+
+def write_enlarged(path: Path, clip: Path, count: int) -> Path:
+    """The first frames of `clip`, in the middle of a 1080p picture."""
+    with recording(path, RATE) as write:
+        for frame in itertools.islice(Video(clip), count):
+            large = cv2.resize(frame.rgb, (1440, 1080))
+            write(cv2.copyMakeBorder(large, 0, 0, 240, 240, cv2.BORDER_REPLICATE), frame.time)
     return path
 
 

@@ -27,6 +27,16 @@ FAILED_BEYOND = 15
 """Degrees from the true rotation."""
 
 
+def nearest(true: np.ndarray, found: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For each true nose box, the nearest of those found, and whether it is near enough."""
+    distances = np.linalg.norm(box_centres(true)[:, None] - box_centres(found), axis=2)
+    return distances.argmin(1), distances.min(1) <= FOUND_WITHIN * box_sides(true) / NOSE_BOX_SIDE
+
+
+def failed(near: np.ndarray, rotations: np.ndarray, true_rotations: np.ndarray) -> np.ndarray:
+    return ~(near & (geodesic_degrees(rotations, true_rotations) <= FAILED_BEYOND))
+
+
 def detected_pose_metrics(
     model: PoseModel,
     detector: Detector,
@@ -48,9 +58,8 @@ def detected_pose_metrics(
         if not len(found):
             return
         true = np.array([records[row].box for row in rows])
-        distances = np.linalg.norm(box_centres(true)[:, None] - box_centres(found), axis=2)
-        chosen = found[distances.argmin(1)]
-        near[rows] = distances.min(1) <= FOUND_WITHIN * box_sides(true) / NOSE_BOX_SIDE
+        indices, near[rows] = nearest(true, found)
+        chosen = found[indices]
         hit[rows] = intersection_coefficients(true, chosen).diagonal() >= HIT
         for whole, part in zip(estimates, model(image, chosen), strict=True):
             whole[rows] = part
@@ -58,8 +67,8 @@ def detected_pose_metrics(
     list(in_threads(examine, by_picture(records), "Detecting"))
     labels, figures = Labels.of(records), {"hit_rate": 100 * hit.mean()}
     if labels.complete.any() and len(model.description.axes) == 3:
-        right = near & (geodesic_degrees(estimates.rotations, labels.rotations) <= FAILED_BEYOND)
-        figures["failed"] = 100 * (1 - right[labels.complete].mean())
+        failures = failed(near, estimates.rotations, labels.rotations)
+        figures["failed"] = 100 * failures[labels.complete].mean()
     for values in estimates:
         values[~hit] = np.nan
     return pose_metrics(estimates, labels, model.description.axes, classes) | figures

@@ -1,0 +1,1 @@
+"""Other head-pose tools, behind the interface in benchmarks/systems.py."""
