@@ -1,0 +1,8 @@
+# @package _global_
+# CNN-NosePose augmented ten-fold, cross-validated (paper, Table IV).
+defaults:
+  - /experiment/protocol/cross_validation
+  - override /dataset: ijba
+
+augment:
+  folds: 10
