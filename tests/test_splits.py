@@ -1,5 +1,6 @@
 from dataclasses import dataclass, replace
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -90,3 +91,27 @@ def test_afw_splits_as_in_the_paper():
     parts = splits.split(afw.read(real("afw")), 20, 200, 0)
     assert len(parts["test"]) == pytest.approx(200, abs=5)
     assert sum(map(len, parts.values())) == 468
+
+
+def people_with_habits():
+    """Each of 60 people shows mostly one yaw, so a plain draw of people is lopsided."""
+    rng = np.random.default_rng(0)
+    yaws = [np.clip(rng.normal(rng.uniform(-2, 2), 0.4, 30).round(), -2, 2) for _ in range(60)]
+    pairs = [(f"p{person}", 45 * yaw) for person, own in enumerate(yaws) for yaw in own]
+    return [replace(face(n, p), angles=(yaw, np.nan, np.nan)) for n, (p, yaw) in enumerate(pairs)]
+
+
+def shares(records):
+    return np.bincount([int(r.angles[0] / 45) + 2 for r in records], minlength=5) / len(records)
+
+
+def test_splits_and_folds_of_people_are_alike_in_poses():
+    records = people_with_habits()
+    drawn = [splits.split(records, 0, 0.3, seed) for seed in range(5)]
+    folds = [splits.fold(records, 3, index, 0, 0) for index in range(3)]
+    for parts in drawn + folds:
+        assert shares(parts["test"]) == pytest.approx(shares(records), abs=0.05)
+        assert not people_and_photos(parts["test"]) & people_and_photos(parts["train"])
+    assert {len(parts["test"]) for parts in drawn} == {540}
+    assert len({frozenset(r.group for r in parts["test"]) for parts in drawn}) == 5
+    assert sorted(r.picture.fingerprint for f in folds for r in f["test"]) == list(range(1800))

@@ -4,7 +4,8 @@ defaults:
   - override /dataset: null
 
 task: tracking
-clips: ${oc.env:NOSEPOSE_DATA,data}/videos  # a folder of labelled clips, or any one clip
+# A folder of labelled clips, or any one clip. dataset=300vw takes its place.
+clips: ${oc.env:NOSEPOSE_DATA,data}/videos
 model_labelled: true  # reports say that a model made the nose boxes; false if people did
 trackers: [default, mdnet]
 starts: [best, first]

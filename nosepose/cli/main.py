@@ -1,10 +1,12 @@
 """The `nosepose` command."""
 
+import os
 import sys
 
 import typer
 
-from nosepose.cli import camera, export, label, predict, research
+from nosepose.cli import app as page
+from nosepose.cli import camera, export, inspection, label, predict, research
 from nosepose.errors import InputError
 
 app = typer.Typer(
@@ -15,7 +17,9 @@ app = typer.Typer(
 )
 app.command()(predict.predict)
 app.command()(camera.camera)
+app.command()(page.app)
 app.command()(label.label)
+app.command()(inspection.inspect)
 app.command()(export.export)
 # Hydra reads these commands' arguments itself, --help included.
 _PASS_ON = {"allow_extra_args": True, "ignore_unknown_options": True}
@@ -25,7 +29,15 @@ app.command("eval", context_settings=_PASS_ON, add_help_option=False)(research.e
 
 def main() -> None:
     try:
-        app()
+        try:
+            app()
+        finally:
+            sys.stdout.flush()  # at exit, a closed pipe could only be reported as a fault
+    except KeyboardInterrupt:
+        sys.exit(130)
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(1)
     except (InputError, OSError) as error:
         print(f"Error: {error}", file=sys.stderr)
         sys.exit(2)

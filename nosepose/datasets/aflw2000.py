@@ -1,12 +1,11 @@
 """AFLW2000-3D (Zhu et al. 2016): 2,000 AFLW faces with a pose and 68 3D points. For tests only."""
 
-import zlib
 from pathlib import Path
 
 import numpy as np
-from scipy.io import loadmat
-from scipy.io.matlab import MatReadError
 
+from nosepose.datasets.landmarks import box_around
+from nosepose.datasets.matlab import POSE, pose_angles, read_arrays
 from nosepose.datasets.records import PhotoFile, Record
 from nosepose.errors import InputError
 from nosepose.geometry.boxes import face_size, nose_boxes
@@ -33,14 +32,13 @@ def read(root: str | Path) -> list[Record]:
             raise InputError(f"{photo}: no such file; {RESTORE}")
         (yaw, pitch, roll), points = _labels(photo)
         if max(abs(yaw), abs(pitch), abs(roll)) <= MAX_DEGREES:
-            flat = points[:, :2]
             records.append(
                 Record(
                     PhotoFile(photo),
-                    tuple(nose_boxes(flat[NOSE_TIP], face_size(points)).tolist()),
+                    tuple(nose_boxes(points[NOSE_TIP, :2], face_size(points)).tolist()),
                     (yaw, pitch, roll),
                     split="test",
-                    face_box=tuple(np.concatenate([flat.min(0), flat.max(0)]).tolist()),
+                    face_box=box_around(points),
                     origin=str(photo.with_suffix(".mat")),
                 )
             )
@@ -53,17 +51,6 @@ def landmarks(photo_path: str | Path) -> np.ndarray:
 
 
 def _labels(photo: Path) -> tuple[list[float], np.ndarray]:
-    path = photo.with_suffix(".mat")
-    try:
-        with path.open("rb") as file:
-            labels = loadmat(file, variable_names=("Pose_Para", "pt3d_68"))
-        angles = np.degrees(labels["Pose_Para"].astype(float)[0, [1, 0, 2]])
-        points = labels["pt3d_68"].astype(float).T
-    except FileNotFoundError:
-        raise InputError(f"{path}: no such file; {RESTORE}") from None
-    except (OSError, LookupError, TypeError, ValueError, MatReadError, zlib.error) as error:
-        raise InputError(f"{path}: damaged, or not AFLW2000's ({error}); {RESTORE}") from error
-    if points.shape != (68, 3) or not (np.isfinite(points).all() and np.isfinite(angles).all()):
-        raise InputError(f"{path}: expected three angles and 3×68 points; {RESTORE}")
+    pose, points = read_arrays(photo.with_suffix(".mat"), POSE | {"pt3d_68": (3, 68)}, RESTORE)
     # x and y match the photos within half a pixel as stored; z grows towards the camera.
-    return angles.tolist(), points * (1, 1, -1)
+    return pose_angles(pose), points.T * (1, 1, -1)

@@ -23,6 +23,12 @@ class Clip:
     """A nose box for every frame; NaN where there is no label."""
     hidden: np.ndarray
     """For every frame, whether its label says that the nose cannot be seen."""
+    alias: str = ""
+    """Its name in reports, where the file's would not tell it from the others."""
+
+    @property
+    def name(self) -> str:
+        return self.alias or self.path.name
 
     @property
     def labelled(self) -> np.ndarray:

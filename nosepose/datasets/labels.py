@@ -24,10 +24,10 @@ class Labels:
     @classmethod
     def of(cls, records: Sequence[Record]) -> "Labels":
         angles = np.array([record.angles for record in records], float).reshape(-1, 3)
-        return cls._from_angles(angles, np.array([record.pan_tilt for record in records], bool))
+        return cls.from_angles(angles, np.array([record.pan_tilt for record in records], bool))
 
     @classmethod
-    def _from_angles(cls, angles: np.ndarray, pan_tilt: np.ndarray) -> "Labels":
+    def from_angles(cls, angles: np.ndarray, pan_tilt: np.ndarray) -> "Labels":
         rotations = np.where(
             pan_tilt[:, None, None],
             geometry.pan_tilt_to_rotations(angles),
@@ -48,7 +48,7 @@ class Labels:
     def moved(self, turns: np.ndarray, mirrors: np.ndarray) -> "Labels":
         """The labels after mirroring each photo and then turning it clockwise."""
         angles = np.where(mirrors[:, None], geometry.mirror_angles(self.angles), self.angles)
-        turned = geometry.turn_rotations(self._from_angles(angles, self.pan_tilt).rotations, turns)
+        turned = geometry.turn_rotations(self.from_angles(angles, self.pan_tilt).rotations, turns)
         exact = np.where(
             self.pan_tilt[:, None],
             geometry.rotations_to_pan_tilt(turned),

@@ -32,18 +32,27 @@ def read_points(table: str | Path) -> np.ndarray:
     if len(rows) not in POINT_COUNTS:
         raise InputError(f"{table}: has {len(rows)} points; give 66 or 68, one in each row")
     points = np.array(rows)
-    if not np.ptp(points[OUTER_EYE_CORNERS], 0).any() or not np.ptp(points, 0).all():
+    if is_flat(points):
         raise InputError(f"{table}: these points are flat or coincide; give a face in 3D")
     # No rotation undoes a mirrored axis, so a wrong sign would only show as a large error.
-    both = np.stack([points, points * (1, 1, -1)])
-    fitted, _ = similarity_fit(with_points(shipped_shape(), len(points)), both)
-    as_given, mirrored = np.linalg.norm(fitted - both, axis=(1, 2))
-    if mirrored < as_given:
+    if is_inside_out(points):
         raise InputError(
             f"{table}: this face is inside out; x must grow to the right, y downwards and z away "
             "from the camera, and point 0 is on the left of a frontal photo"
         )
     return points
+
+
+def is_flat(points: np.ndarray) -> bool:
+    return not (np.ptp(points[OUTER_EYE_CORNERS], 0).any() and np.ptp(points, 0).all())
+
+
+def is_inside_out(points: np.ndarray) -> bool:
+    """Whether the points would be more like a face with z reversed."""
+    both = np.stack([points, points * (1, 1, -1)])
+    fitted, _ = similarity_fit(with_points(shipped_shape(), len(points)), both)
+    as_given, mirrored = np.linalg.norm(fitted - both, axis=(1, 2))
+    return bool(mirrored < as_given)
 
 
 def read_shape(table: str | Path) -> np.ndarray:

@@ -2,10 +2,10 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 import xxhash
@@ -16,6 +16,7 @@ from nosepose.media.photos import read_photo
 Box = tuple[float, float, float, float]
 Angles = tuple[float, float, float]
 SPLITS = ("train", "val", "test")
+BOXES, POSES, TAGS = "nose boxes", "poses", "tags"
 
 
 def fingerprint(path: Path) -> int:
@@ -72,6 +73,12 @@ class Record:
     """A model made the box or the angles, in a dataset whose config does not already say so."""
     origin: str = ""
     """The table and row that the record came from, for error messages."""
+    supplied: tuple[str, ...] = ()
+    """Which of BOXES, POSES and TAGS the shipped models filled in."""
+
+    def supplied_with(self, what: str, **labels: Any) -> "Record":
+        """A copy with labels that a shipped model made."""
+        return replace(self, **labels, model_labelled=True, supplied=(*self.supplied, what))
 
 
 def by_picture(records: Sequence[Record]) -> list[list[int]]:

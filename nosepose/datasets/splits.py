@@ -7,6 +7,7 @@ import numpy as np
 from scipy.cluster.hierarchy import DisjointSet
 from sklearn.model_selection import GroupKFold
 
+from nosepose.datasets.balance import pose_counts, rebalanced
 from nosepose.datasets.records import SPLITS, Record
 from nosepose.errors import InputError
 
@@ -28,16 +29,16 @@ def group_ids(records: Sequence[Record]) -> np.ndarray:
 
 
 def split(records: Sequence[Record], val: float, test: float, seed: int) -> Splits:
-    """Keep the splits that the dataset prescribes and draw those that it lacks.
+    """Keep the splits that the dataset prescribes and draw those that it lacks, alike in poses.
 
     `val` and `test` are shares of all the records if below 1, else numbers of records.
     """
     groups = group_ids(records)
     names = _prescribed(records, groups)
-    rng = np.random.default_rng(seed)
-    _draw(names, groups, "test", test, np.flatnonzero(names == ""), rng)
+    rng, counts = np.random.default_rng(seed), pose_counts(records, groups)
+    _draw(names, groups, "test", test, np.flatnonzero(names == ""), counts, rng)
     names[names == ""] = "train"
-    _draw(names, groups, "val", val, np.flatnonzero(names == "train"), rng)
+    _draw(names, groups, "val", val, np.flatnonzero(names == "train"), counts, rng)
     return _gather(records, names[groups])
 
 
@@ -47,11 +48,27 @@ def fold(records: Sequence[Record], folds: int, index: int, val: float, seed: in
     names = np.full(groups.max() + 1, "train")
     if len(names) < folds:
         raise InputError(f"folds={folds} needs as many people or photos; there are {len(names)}")
-    parts = GroupKFold(folds, shuffle=True, random_state=seed).split(groups, groups=groups)
-    names[groups[list(parts)[index][1]]] = "test"
+    counts = pose_counts(records, groups)
+    names[_folds(groups, folds, counts, seed)[index]] = "test"
     rng = np.random.default_rng([seed, index])
-    _draw(names, groups, "val", val, np.flatnonzero(names == "train"), rng)
+    _draw(names, groups, "val", val, np.flatnonzero(names == "train"), counts, rng)
     return _gather(records, names[groups])
+
+
+def _folds(
+    groups: np.ndarray, folds: int, counts: np.ndarray | None, seed: int
+) -> list[np.ndarray]:
+    """The groups that each fold tests."""
+    drawn = GroupKFold(folds, shuffle=True, random_state=seed).split(groups, groups=groups)
+    parts = [np.unique(groups[tested]) for _, tested in drawn]
+    if counts is None:
+        return parts
+    rng, left, balanced = np.random.default_rng(seed), np.concatenate(parts), []
+    for done, part in enumerate(parts[:-1]):
+        left = rebalanced(left, len(part), 1 / (folds - done), counts, rng)
+        tested, left = np.split(left, [len(part)])
+        balanced.append(tested)
+    return [*balanced, left]
 
 
 def _prescribed(records: Sequence[Record], groups: np.ndarray) -> np.ndarray:
@@ -87,6 +104,7 @@ def _draw(
     name: str,
     amount: float,
     pool: np.ndarray,
+    counts: np.ndarray | None,
     rng: np.random.Generator,
 ) -> None:
     """Give `name` to whole groups from `pool`, as near to `amount` as leaves one to train on."""
@@ -95,9 +113,13 @@ def _draw(
         return
     if amount >= (available := np.isin(groups, pool).sum()):
         raise InputError(f"dataset.{name}={amount:g} leaves none of {available} faces to train on")
-    order = rng.permutation(pool)[:-1]
-    totals = np.bincount(groups)[order].cumsum()
-    names[order[: np.abs(totals - wanted).argmin() + 1]] = name
+    order = rng.permutation(pool)
+    totals = np.bincount(groups)[order[:-1]].cumsum()
+    size = int(np.abs(totals - wanted).argmin()) + 1
+    if counts is not None:
+        # A generator of its own leaves the next draw as it would be without balancing.
+        order = rebalanced(order, size, min(wanted / available, 1), counts, *rng.spawn(1))
+    names[order[:size]] = name
 
 
 def _gather(records: Sequence[Record], names: np.ndarray) -> Splits:

@@ -17,7 +17,7 @@ from nosepose.evaluation.report import Report
 from nosepose.inference.pose_model import PoseModel
 from nosepose.training.restoring import open_as
 from nosepose.training.settings import DatasetSettings
-from nosepose.training.sources import read_records, title
+from nosepose.training.sources import mark_model_labelled, read_records, reader_extra, title
 from nosepose.training.tasks.settings import AlignmentSettings
 
 log = logging.getLogger(__name__)
@@ -51,15 +51,13 @@ def prepare_alignment(settings: AlignmentSettings) -> Callable[[Path], Report]:
         name = title(dataset, records)
         log.info(f"Aligning {len(faces)} faces of {name}; {len(kept)} are kept for the shape")
         model = PoseModel(network, checkpoint.description)
-        return alignment_report(
+        report = alignment_report(
             model, faces, shapes.with_points(true, count), shapes.with_points(shape, count), name
         )
+        mark_model_labelled(report, dataset, faces, "test")
+        return report
 
     return score
-
-
-def _is_aflw2000(dataset: DatasetSettings) -> bool:
-    return dataset.reader.startswith(aflw2000.__name__)
 
 
 def _refuse_shared_photos(records: Sequence[Record]) -> None:
@@ -74,7 +72,7 @@ def _refuse_shared_photos(records: Sequence[Record]) -> None:
 
 def _kept_for_shape(records: list[Record], settings: AlignmentSettings) -> list[Record]:
     """These are never scored, whichever shape is used, so that all shapes meet the same faces."""
-    own = _is_aflw2000(settings.dataset) and settings.shape == "shipped"
+    own = settings.dataset.reader.startswith(aflw2000.__name__) and settings.shape == "shipped"
     if own and settings.shape_faces < shapes.SHIPPED_FACES:
         raise InputError(
             f"shape_faces={settings.shape_faces}: the shipped shape was made from AFLW2000's first "
@@ -104,12 +102,14 @@ def _points(faces: Sequence[Record], dataset: DatasetSettings) -> np.ndarray:
 
 def _points_of(face: Record, dataset: DatasetSettings) -> np.ndarray:
     if not isinstance(face.picture, PhotoFile):
-        raise InputError(f"dataset={dataset.name} has no 3D landmarks; choose aflw2000 or csv")
-    if _is_aflw2000(dataset):
-        return aflw2000.landmarks(face.picture.path)
+        raise InputError(
+            f"dataset={dataset.name} has no 3D landmarks; choose aflw2000, 3dfaw or csv"
+        )
+    if landmarks := reader_extra(dataset, "landmarks"):
+        return landmarks(face.picture.path)
     if not (table := face.picture.path.with_suffix(".csv")).is_file():
         raise InputError(
             f"{table}: no such file; alignment needs each photo's 3D landmarks in a same-named "
-            "table with columns x, y and z, or dataset=aflw2000"
+            "table with columns x, y and z, or dataset=aflw2000 or 3dfaw"
         )
     return read_points(table)

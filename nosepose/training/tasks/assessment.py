@@ -3,8 +3,12 @@
 from collections.abc import Callable
 from pathlib import Path
 
+from nosepose.datasets.records import BOXES, POSES, TAGS, Record
+from nosepose.errors import InputError
 from nosepose.evaluation.report import Report
 from nosepose.inference.detector import Detector
+from nosepose.inference.runtime import WEIGHTS
+from nosepose.training.checkpoints import locate
 from nosepose.training.config import Config, claim_folder
 from nosepose.training.logs import job_log
 from nosepose.training.restoring import open_as, open_model
@@ -41,7 +45,19 @@ def _prepare_model(settings: EvalSettings) -> Scoring:
         ("val", "test") if settings.split == "test" else ("val",),
     )
     examination.require(settings.split)
+    if locate(settings.checkpoint).resolve().parent == WEIGHTS.resolve():
+        own = {BOXES} if checkpoint.description.search else {POSES, TAGS}
+        _refuse_own_labels(examination.faces[settings.split], own, settings)
     return lambda _: examination.score(checkpoint.description, network, detector)
+
+
+def _refuse_own_labels(faces: list[Record], own: set[str], settings: EvalSettings) -> None:
+    made = [what for face in faces for what in face.supplied if what in own]
+    if 2 * len(made) > len(faces):
+        raise InputError(
+            f"checkpoint={settings.checkpoint} itself made the {made[0]} of dataset="
+            f"{settings.dataset.name}, so its score would mean nothing; give a table of your own"
+        )
 
 
 _TASKS: dict[str, tuple[type[TaskSettings], Callable[..., Scoring]]] = {

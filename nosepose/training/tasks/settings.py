@@ -45,6 +45,7 @@ class FeatureSettings(Section):
 
 class TrackingSettings(TaskSettings):
     clips: str
+    dataset: DatasetSettings | None = None
     model_labelled: bool
     trackers: OneOrMore[Literal["default", "mdnet"]]
     starts: OneOrMore[Literal["best", "first"]]
