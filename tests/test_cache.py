@@ -12,6 +12,7 @@ from PIL import Image
 from nosepose import InputError
 from nosepose.datasets import cache, store
 from nosepose.datasets.records import PhotoFile, Record
+from nosepose.files import replacing
 from nosepose.geometry.crops import CropRule, crop
 
 VALUES = np.arange(1000)
@@ -141,7 +142,9 @@ def test_a_full_disk_gets_a_message_and_leaves_no_entry(folder, monkeypatch):
 def test_what_is_long_unused_goes_and_other_files_stay(folder):
     store_aged(folder, "month", 29)
     others = [folder / "mine.npy", folder / f"{'a' * 32}.jpg"]
-    killed_job = folder / f".{'a' * 32}.npy"
+    with replacing(folder / f"{'a' * 32}.npy") as killed_job:
+        killed_job.touch()
+    (folder / f"{'a' * 32}.npy").unlink()
     store_aged(folder, "old", 31)
     for path in *others, killed_job:
         path.touch()

@@ -24,7 +24,7 @@ MAX_BYTES = 20 * 2**30
 SAFE_DAYS = 7
 """What was used this recently stays even over MAX_BYTES: a job may be running on it."""
 # The user may have chosen a folder that holds other things. A dot starts a killed job's scratch.
-_OURS = re.compile(r"\.?[0-9a-f]{32}\.(npy|sum|lock)")
+_OURS = re.compile(r"(\.[0-9a-f]{8}-)?[0-9a-f]{32}\.(npy|sum|lock)")
 
 
 def fetch(name: str, build: Callable[[], np.ndarray]) -> np.ndarray:
