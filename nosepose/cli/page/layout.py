@@ -128,7 +128,7 @@ class Page:
             self._visits[request.session_hash].keep(uploads)
         except InputError as error:
             return None, self._refusal(str(error))
-        return None, self._empty
+        return None, ""
 
     def _keep_example(self, request: gr.Request) -> None:
         original = str(cbook.get_sample_data(_EXAMPLE, asfileobj=False))

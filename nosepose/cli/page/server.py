@@ -51,7 +51,7 @@ class Server(uvicorn.Server):
             ws="websockets-sansio",
             ws_max_size=MOST_FRAME_BYTES,
             ws_per_message_deflate=False,  # JPEG does not shrink
-            timeout_graceful_shutdown=5,
+            timeout_graceful_shutdown=20,
         )
         super().__init__(config)
 

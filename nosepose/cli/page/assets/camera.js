@@ -57,6 +57,7 @@ async function start() {
 function connect() {
   socket?.close(); // which deletes the last run's table
   const own = (socket = new WebSocket(`ws://${location.host}/live`));
+  let angles;
   own.binaryType = "arraybuffer";
   own.onopen = () => {
     own.send(JSON.stringify(window.noseposeChoices));
@@ -67,10 +68,12 @@ function connect() {
   own.onmessage = async ({ data }) => {
     if (data instanceof ArrayBuffer) {
       setTimeout(sendFrame, sentAt + FRAME_MS - performance.now());
-      return showPicture(await createImageBitmap(new Blob([data])));
+      const its = angles;
+      showPicture(await createImageBitmap(new Blob([data])));
+      return showAngles(its);
     }
     const message = JSON.parse(data);
-    if (!message.card) return showAngles(message);
+    if (!message.card) return (angles = message); // shown with its picture, which comes next
     release();
     part("result").innerHTML = message.card;
   };
