@@ -195,7 +195,11 @@ def test_afw_trains_and_reports_the_papers_augmented_test(tmp_path):
 
 @pytest.mark.parametrize(
     "option",
-    sorted(f"{p.parent.name}={p.stem}" for p in config.CONF.glob("*/*") if p.parent.name != "task"),
+    sorted(
+        f"{path.parent.name}={path.stem}"
+        for path in config.CONF.glob("*/*.yaml")
+        if path.parent.name != "task"
+    ),
 )
 def test_every_training_config_is_valid(option):
     assert config.stage_settings(composed("train", option))

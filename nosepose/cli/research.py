@@ -27,7 +27,7 @@ def run_job(name: str) -> None:
     with needing("train"):
         from nosepose.training import jobs
 
-        getattr(jobs, name)()
+        jobs.run(name)
 
 
 def train(context: typer.Context) -> None:

@@ -14,10 +14,12 @@ from nosepose.errors import InputError
 from nosepose.files import replacing
 from nosepose.inference.description import METADATA_KEY, Description
 from nosepose.inference.runtime import WEIGHTS
+from nosepose.training.state_files import read_state
 
 MODEL_FILE = Path("checkpoints/model.safetensors")
 EXPOSURE_KEY = "nosepose_splits"
 SHIPPED = {"shipped": "pose", "shipped_detector": "detector"}
+_MOST_CLASSES = 1000
 
 
 @dataclass(frozen=True)
@@ -35,7 +37,13 @@ class Checkpoint:
         cls, metadata: dict[str, Any], arrays: dict[str, np.ndarray], source: Path
     ) -> "Checkpoint":
         description = Description.from_metadata(metadata, source)
-        return cls(description, Exposure.from_json(metadata[EXPOSURE_KEY]), arrays)
+        try:
+            exposure = Exposure.from_json(metadata[EXPOSURE_KEY])
+        except (KeyError, RecursionError, TypeError, ValueError) as error:
+            raise InputError(f"{source}: damaged, as it does not state its splits") from error
+        if any(len(angles) > _MOST_CLASSES for angles in description.classes.values()):
+            raise InputError(f"{source}: has over {_MOST_CLASSES} classes on one axis")
+        return cls(description, exposure, arrays)
 
     def save(self, path: Path) -> None:
         arrays = {name: np.array(array, order="C") for name, array in self.arrays.items()}
@@ -69,7 +77,7 @@ def load_checkpoint(name: str | Path) -> Checkpoint:
         raise InputError(f"{path}: already exported; give the run or checkpoint that it came from")
     try:
         if path.suffix == ".ckpt":
-            stored = torch.load(path, map_location="cpu", weights_only=True)
+            stored = read_state(path)
             state = {k.removeprefix("network."): v for k, v in stored["state_dict"].items()}
             metadata, arrays = stored, arrays_of(state)
         else:

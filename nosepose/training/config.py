@@ -1,11 +1,15 @@
 """From the config that Hydra composed to the settings of each stage."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import hydra
 import xxhash
+import yaml
+from filelock import FileLock, Timeout
 from hydra.errors import MissingConfigException
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import MissingMandatoryValue, OmegaConfBaseException
@@ -18,7 +22,11 @@ _PACKAGE = Path(__file__).parents[1]
 CONF = _PACKAGE / "conf" if (_PACKAGE / "conf").is_dir() else _PACKAGE.parent / "conf"
 """Inside the package once installed, beside it in a checkout."""
 CONFIG_FILE = "config.yaml"
+MACHINE_OPTIONS = ("threads", "logger", "trainer.accelerator", "trainer.devices", "fit.workers")
+"""These say where a run works, not what it learns, so they may change when it resumes."""
+HEADER_HINT = "An experiment's very first line must be: # @package _global_"
 _DIGEST_FILE = "data.digest"
+_LARGEST_CONFIG = 1_000_000
 
 Config = dict[str, Any]
 
@@ -37,6 +45,8 @@ def expand(config: DictConfig, overrides: Sequence[str] = ()) -> Config:
 
     An option among the command line's `overrides` holds for every stage, as its user expects.
     """
+    if "experiment" in config:
+        raise InputError(f"the experiment's file is empty, or lacks its header. {HEADER_HINT}")
     typed = {override.lstrip("+").partition("=")[0] for override in overrides}
     root = _overridden(config, {})
     stages = {
@@ -52,33 +62,71 @@ def expand(config: DictConfig, overrides: Sequence[str] = ()) -> Config:
 
 def stage_settings(config: Config) -> dict[str, TrainSettings]:
     root = {key: value for key, value in config.items() if key != "stages"}
-    stages = config["stages"]
-    return {name: validate(TrainSettings, root | changes) for name, changes in stages.items()}
+    if not (stages := config["stages"]):
+        raise InputError("stages: there is none; stages=single is the default")
+    for name in stages:  # each is a folder's name
+        if not re.fullmatch(r"\w[\w -]*", str(name)):
+            raise InputError(f"stages: {name!r} is no name for a stage; use letters, digits and _")
+    return {str(name): validate(TrainSettings, root | own) for name, own in stages.items()}
 
 
 def read_config(folder: Path) -> Config:
-    if not (folder / CONFIG_FILE).is_file():
+    """A run's config as plain values. Nothing in it is resolved, imported or expanded."""
+    path = folder / CONFIG_FILE
+    if not path.is_file():
         raise InputError(f"{folder}: no {CONFIG_FILE}; give the folder that a training wrote to")
-    return resolved(DictConfig(OmegaConf.load(folder / CONFIG_FILE)))
+    if path.stat().st_size > _LARGEST_CONFIG:
+        raise InputError(f"{path}: over {_LARGEST_CONFIG:,} bytes, which no run's config is")
+    try:
+        text = path.read_text(encoding="utf-8")
+        if any(isinstance(token, yaml.AliasToken) for token in yaml.scan(text)):
+            raise ValueError("it has a YAML alias")
+        if not isinstance(yaml.safe_load(text), dict):
+            raise ValueError("it has no options")
+        return OmegaConf.to_container(OmegaConf.create(text))  # type: ignore[return-value]
+    except (OmegaConfBaseException, RecursionError, ValueError, yaml.YAMLError) as error:
+        reason = " ".join(str(error).split())[:200]
+        raise InputError(f"{path}: damaged, or not a run's config: {reason}") from None
 
 
 def claim_folder(folder: Path, config: Config, contents: object = None) -> None:
     """Record the config and a digest of the data's `contents`, unless another run is there."""
     digest, stored = xxhash.xxh3_128_hexdigest(repr(contents).encode()), folder / _DIGEST_FILE
-    if (folder / CONFIG_FILE).exists() and read_config(folder) != config:
+    begun = (folder / CONFIG_FILE).exists()
+    if begun and _essentials(read_config(folder)) != _essentials(config):
         raise InputError(
             f"{folder}: holds a run with other settings; choose a new hydra.run.dir, "
             f"or continue that run with resume={folder}"
         )
-    if stored.exists() and stored.read_text() != digest:
+    if stored.exists() and stored.read_bytes() != digest.encode():
         raise InputError(
             f"{folder}: the photos, labels or starting model have changed since this run began; "
             "train again with a new hydra.run.dir"
         )
     with replacing(stored) as scratch:
         scratch.write_text(digest)
-    with replacing(folder / CONFIG_FILE) as scratch:
-        OmegaConf.save(OmegaConf.create(config), scratch)
+    if not begun:
+        with replacing(folder / CONFIG_FILE) as scratch:
+            OmegaConf.save(OmegaConf.create(config), scratch)
+
+
+@contextmanager
+def sole_writer(folder: Path) -> Iterator[None]:
+    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        held = FileLock(folder / ".lock").acquire(blocking=False)
+    except Timeout:
+        raise InputError(f"{folder}: another process is training here") from None
+    with held:
+        yield
+
+
+def _essentials(value: object, path: str = "") -> object:
+    if not isinstance(value, dict):
+        return value
+    prefix = re.sub(r"^stages\.[^.]+\.", "", path)
+    kept = (key for key in value if f"{prefix}{key}" not in MACHINE_OPTIONS)
+    return {key: _essentials(value[key], f"{path}{key}.") for key in kept}
 
 
 def _yielding(stage: Config, typed: set[str], prefix: str) -> Config:

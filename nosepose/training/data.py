@@ -1,7 +1,8 @@
 """The LightningDataModule behind every dataset: it splits records and serves batches."""
 
-from collections.abc import Sequence
-from typing import Any, Protocol
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 
 from lightning import LightningDataModule
 from torch.utils.data import DataLoader
@@ -10,17 +11,28 @@ from nosepose.datasets import splits
 from nosepose.datasets.exposure import Exposure
 from nosepose.datasets.records import Record
 from nosepose.errors import InputError
+from nosepose.training.feeding import Batch, Batches, Epoch, Feed
 from nosepose.training.settings import DatasetSettings, TrainSettings
 from nosepose.training.sources import read_records, title
 
-Batch = dict[str, Any]
+_READ: ContextVar[dict[str, list[Record]]] = ContextVar("read")
 
 
-class Batches(Protocol):
-    """The batch for each step. It depends on the seed and the step alone, so that a resumed
-    run, or one with more workers, sees the same data."""
+@contextmanager
+def reading_once() -> Iterator[None]:
+    """Within the block, stages and folds share each dataset's records."""
+    token = _READ.set({})
+    try:
+        yield
+    finally:
+        _READ.reset(token)
 
-    def __getitem__(self, step: int) -> Batch: ...
+
+def records_of(dataset: DatasetSettings) -> list[Record]:
+    known, key = _READ.get({}), repr((dataset.reader, dataset.arguments))
+    if key not in known:
+        known[key] = read_records(dataset)
+    return list(known[key])
 
 
 class NoseDataModule(LightningDataModule):
@@ -28,15 +40,16 @@ class NoseDataModule(LightningDataModule):
 
     train_batches: Batches
     val_batches: Sequence[Batch] = ()
+    _feed: Feed | None = None
 
     def __init__(self, settings: TrainSettings, fold: int | None, earlier: Exposure) -> None:
         super().__init__()
         self.settings = settings
-        self.records = self.usable(read_records(settings.dataset), settings.dataset)
+        self.records = self.usable(records_of(settings.dataset), settings.dataset)
         self.splits = self._divide(self.records, settings.dataset, fold)
         self.titles = [title(settings.dataset, self.records)]
         for dataset in settings.mix:
-            mixed = self.usable(read_records(dataset), dataset)
+            mixed = self.usable(records_of(dataset), dataset)
             self.splits["train"] += self._divide(mixed, dataset, None)["train"]
             self.titles.append(title(dataset, mixed))
         if not self.splits["train"]:
@@ -73,17 +86,15 @@ class NoseDataModule(LightningDataModule):
             for record in records
         ]
 
-    def train_dataloader(self) -> DataLoader:
+    def train_dataloader(self) -> Epoch:
         first = self.trainer.global_step if self.trainer else 0
         fit = self.settings.fit
-        # An epoch runs from one validation and checkpoint to the next.
-        steps = range(first, min(first + fit.check_every, fit.steps))
-        return DataLoader(
-            self.train_batches,  # type: ignore[arg-type]
-            batch_size=None,
-            sampler=steps,
-            num_workers=fit.workers,
-        )
+        self._feed = self._feed or Feed(self.train_batches, fit.steps, fit.workers)
+        return Epoch(self._feed, range(first, min(first + fit.check_every, fit.steps)))
+
+    def stop_workers(self) -> None:
+        if self._feed:
+            self._feed.close()
 
     def val_dataloader(self) -> DataLoader:
         return DataLoader(self.val_batches, batch_size=None)  # type: ignore[arg-type]

@@ -1,5 +1,6 @@
 """Where a job's figures go: its folder always, and Weights & Biases when asked."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -56,14 +57,20 @@ def job_log(settings: LoggerSettings, folder: Path, config: dict[str, Any]) -> I
     if settings.name == "local":
         yield JobLog(folder)
         return
+    os.environ.setdefault("WANDB_ERROR_REPORTING", "false")  # its telemetry
     import wandb  # slow, and only wanted here
 
-    quiet = wandb.Settings(console="off")
+    # An account's setting can otherwise turn on the upload of the script and the git diff.
+    quiet = wandb.Settings(console="off", save_code=False)
     try:
         run = wandb.init(dir=folder, config=config, settings=quiet, **settings.init)
     except (wandb.Error, TypeError, ValueError) as error:
         raise InputError(
             f"logger=wandb: {error}; run `wandb login`, or add logger.init.mode=offline"
         ) from error
-    with run:  # finishing it gives the next job of a sweep a run of its own
+    status = 1
+    try:
         yield JobLog(folder, run, settings.faces)
+        status = 0
+    finally:  # `with run` would print a traceback for bad input
+        run.finish(status)  # and the next job of a sweep gets a run of its own

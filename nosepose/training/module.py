@@ -1,5 +1,6 @@
 """What the Lightning modules share: the optimiser, its schedule and self-describing checkpoints."""
 
+from contextlib import nullcontext
 from typing import Any
 
 import torch
@@ -13,6 +14,7 @@ from nosepose.inference.description import Description
 from nosepose.training.checkpoints import Checkpoint, arrays_of
 from nosepose.training.data import Batch
 from nosepose.training.settings import TrainSettings
+from nosepose.training.sharding import sharing_out
 
 _WARM_UP = 0.04
 
@@ -37,7 +39,8 @@ class NetworkModule(LightningModule):
     def training_step(self, batch: Batch, _: int) -> torch.Tensor:
         # Dropout and sampling then repeat exactly after a resume.
         torch.manual_seed(self.settings.seed * 2**31 + self.global_step)
-        loss = self.loss(batch)
+        with sharing_out(self.network) if self.trainer.world_size > 1 else nullcontext():
+            loss = self.loss(batch)
         if not loss.isfinite():
             raise InputError(f"the loss is {loss.item()} at step {self.global_step}; lower fit.lr")
         size = self.settings.fit.batch_size
