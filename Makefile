@@ -1,9 +1,10 @@
 PYTHON ?= python3
 VENV ?= .venv
+MEDIAPIPE ?= $(VENV)/mediapipe
 BIN := $(VENV)/bin
 SAMPLE = $$($(BIN)/python -c "from matplotlib import cbook; print(cbook.get_sample_data('grace_hopper.jpg', False))")
 
-.PHONY: run train test
+.PHONY: run train test bench reproduce
 
 # Print and draw the pose in a public-domain photo that matplotlib ships.
 run: $(VENV)/tool.installed
@@ -20,13 +21,27 @@ test: $(VENV)/dev.installed
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	PATH="$(abspath $(BIN)):$$PATH" $(BIN)/pytest --nbmake --numprocesses=2 --dist=loadfile
+	PATH="$(abspath $(BIN)):$$PATH" $(BIN)/pytest --nbmake --nbmake-timeout=900 --numprocesses=2 --dist=loadfile
+
+# Rewrite the tables in docs/results.md, which says what data they need.
+bench: $(VENV)/train.installed $(MEDIAPIPE)/installed
+	$(BIN)/python -m benchmarks --mediapipe $(MEDIAPIPE)/bin/python $(ARGS)
+
+# Run the papers' experiments whose data is present, and write docs/reproduction.md.
+reproduce: $(VENV)/train.installed
+	$(BIN)/python -m benchmarks.reproduction $(ARGS)
+
+# Apart, as its OpenCV clashes with ours. This release bundles its models.
+$(MEDIAPIPE)/installed:
+	$(PYTHON) -m venv $(MEDIAPIPE)
+	$(MEDIAPIPE)/bin/python -m pip install --quiet mediapipe==0.10.14
+	@touch $@
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)
 
 extras.train := [train]
-extras.dev := [train,dev]
+extras.dev := [train,app,dev]
 
 $(VENV)/%.installed: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --editable ".$(extras.$*)"
