@@ -1,5 +1,6 @@
 """NosePose: photos and videos in, head poses out."""
 
+import os
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -15,7 +16,7 @@ from nosepose.inference.poses import Poses, require_rotations
 from nosepose.inference.runtime import WEIGHTS, OnnxNetwork
 from nosepose.media.photos import Photo, as_rgb
 from nosepose.media.streams import Stream, stream_frames
-from nosepose.media.video import USUAL_RATE, Video
+from nosepose.media.video import USUAL_RATE, Video, until_broken
 from nosepose.tracking.quality import FAVOUR_FRONTAL, BestFrame, PoseScore, best_frames
 from nosepose.tracking.tracker import Neutral, TrackedFrame, Tracker
 from nosepose.tracking.two_way import track_two_way
@@ -57,17 +58,22 @@ class NosePose:
             raise InputError(f"fov is {fov!r}; give 1 to 170 degrees, across the longer side")
         self.min_face, self.fov = min_face, fov
 
-        def load(path: str | Path, kind: str) -> OnnxNetwork:
-            network = OnnxNetwork(Path(path), threads, device)
+        def load(path: Path, kind: str) -> OnnxNetwork:
+            network = OnnxNetwork(path, threads, device)
             network.description.require(kind, path)
             return network
 
-        pose_network = load(pose or WEIGHTS / "pose.onnx", "pose model")
+        self.files = (
+            Path(pose or WEIGHTS / "pose.onnx"),
+            Path(detector or WEIGHTS / "detector.onnx"),
+        )
+        """Where the pose model and the detector came from."""
+        pose_network = load(self.files[0], "pose model")
         self.pose_model = PoseModel(pose_network, pose_network.description)
         self.axes = tuple(pose_network.description.axes)
         if fov:
             require_rotations(self.axes, "fov")
-        finder = load(detector or WEIGHTS / "detector.onnx", "detector")
+        finder = load(self.files[1], "detector")
         self.detector = Detector(finder, finder.description)
 
     def __call__(self, photo: Photo, boxes: ArrayLike | None = None) -> Poses:
@@ -115,7 +121,7 @@ class NosePose:
             pose_score: Which poses make a good start for `two_way`.
         """
         tracker = self.tracker(smooth=smooth, tracking=tracking, neutral=neutral)
-        if isinstance(video, str | Path):
+        if isinstance(video, str | os.PathLike):
             video = Video(video)
         if not two_way:
             return tracker.run(video if isinstance(video, Video) else stream_frames(video, fps))
@@ -128,20 +134,24 @@ class NosePose:
     def best_frames(
         self, video: str | Path | Stream, pose_score: PoseScore = FAVOUR_FRONTAL
     ) -> dict[int, BestFrame]:
-        """For each id that `track` gives, the frame that shows that face best."""
-        return best_frames(self.track(video), pose_score)
+        """For each id that `track` gives, the frame that shows that face best.
+
+        A damaged file gives the best of its frames up to the break, and a warning that says so.
+        """
+        return best_frames(until_broken(self.track(video)), pose_score)
 
 
 def _checked_boxes(boxes: ArrayLike, shape: tuple[int, ...]) -> np.ndarray:
     try:
         array = np.array(boxes, float)
-    except (TypeError, ValueError) as error:
+    except (TypeError, ValueError, OverflowError) as error:
         raise InputError(f"boxes must be N×4 numbers (x1, y1, x2, y2): {error}") from None
     if array.shape == (0,):
         return array.reshape(0, 4)
     if array.ndim != 2 or array.shape[1] != 4:
         raise InputError(f"boxes must be N×4 (x1, y1, x2, y2), not of shape {array.shape}")
-    sides = array[:, 2:] - array[:, :2]
+    with np.errstate(invalid="ignore", over="ignore"):
+        sides = array[:, 2:] - array[:, :2]
     faults = {
         "is not finite": ~np.isfinite(array).all(1),
         "is empty or reversed; give corners, not a width and height": (sides <= 0).any(1),

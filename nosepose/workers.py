@@ -1,12 +1,13 @@
 """Working through many pictures on all cores."""
 
+import itertools
 import os
 import sys
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager
-from typing import TypeVar
+from contextlib import closing, contextmanager
+from typing import TypeVar, cast
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -24,8 +25,12 @@ def in_threads(
 
     Threads are enough, since decoders, OpenCV and ONNX Runtime release the interpreter lock.
     """
-    with progress_bar(task, len(items)) as reach:
-        for done, result in enumerate(_ordered(work, items, threads or core_count()), 1):
+    threads = threads or core_count()
+    with (
+        progress_bar(task, len(items)) as reach,
+        closing(_ordered(work, items, threads, 4 * threads)) as results,
+    ):
+        for done, result in enumerate(results, 1):
             reach(done)
             yield result
 
@@ -46,15 +51,25 @@ def progress_bar(task: str, total: float | None) -> Iterator[Callable[[float], N
         yield lambda done: progress.update(bar, completed=done)
 
 
+def made_ahead(items: Iterator[Item], count: int) -> Iterator[Item]:
+    """The same items, and any error after them, made on another thread up to `count` early."""
+    end = object()
+    with closing(_ordered(lambda _: next(items, end), itertools.count(), 1, count)) as results:
+        yield from cast(Iterator[Item], itertools.takewhile(lambda item: item is not end, results))
+
+
 def _ordered(
-    work: Callable[[Item], Result], items: Sequence[Item], threads: int
-) -> Iterator[Result]:
+    work: Callable[[Item], Result], items: Iterable[Item], threads: int, ahead: int
+) -> Generator[Result, None, None]:
     # Only a few items are queued at once, so memory stays flat and Ctrl-C acts promptly.
-    with ThreadPoolExecutor(threads) as pool:
+    pool = ThreadPoolExecutor(threads)
+    try:
         queued: deque[Future[Result]] = deque()
         for item in items:
             queued.append(pool.submit(work, item))
-            if len(queued) > 4 * threads:
+            if len(queued) > ahead:
                 yield queued.popleft().result()
         while queued:
             yield queued.popleft().result()
+    finally:
+        pool.shutdown(cancel_futures=True)

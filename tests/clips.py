@@ -8,8 +8,10 @@ import av
 import cv2
 import numpy as np
 from PIL import Image
+from typer.testing import CliRunner
 
 from nosepose import NosePose
+from nosepose.cli.main import app
 from nosepose.geometry.boxes import box_centres, box_sides, squares
 from nosepose.geometry.rotations import AXES, angles_to_rotations
 from nosepose.inference.detector import Detections
@@ -19,27 +21,58 @@ from tests.support import PORTRAIT
 WIDTH, HEIGHT = 320, 192
 
 
-def write_clip(path, frames, times=None, codec="libx264", rotation=0, aspect=None, **options):
-    """25 frames a second, unless `times` gives each frame's in milliseconds."""
+def write_clip(
+    path,
+    frames,
+    times=None,
+    codec="libx264",
+    rotation=0,
+    aspect=None,
+    *,
+    mirror=False,
+    pixels=None,
+    tags=None,
+    sound=None,
+    **options,
+):
+    """25 frames a second, unless `times` gives each frame's in milliseconds.
+
+    `pixels` is FFmpeg's pixel format, `tags` a colour space and range, and `sound` a codec.
+    """
     frames = list(frames)
     muxing = {"movflags": "faststart"} if path.suffix == ".mp4" else {}
     with av.open(str(path), "w", options=muxing) as container:
         stream = container.add_stream(codec, 25, {k: str(v) for k, v in options.items()})
         stream.height, stream.width = frames[0].shape[:2]
-        if codec == "libx264rgb":
-            stream.pix_fmt = "rgb24"
+        stream.pix_fmt = pixels or ("rgb24" if codec == "libx264rgb" else "yuv420p")
         if times is not None:
             stream.time_base = stream.codec_context.time_base = Fraction(1, 1000)
-        if rotation:
-            stream.set_display_rotation(rotation)
+        if rotation or mirror:
+            stream.set_display_rotation(rotation, hflip=mirror)
         if aspect:
             stream.codec_context.sample_aspect_ratio = aspect
+        if tags:
+            stream.codec_context.colorspace, stream.codec_context.color_range = tags
+        if sound:
+            add_silence(container, sound, len(frames) / 25)
         for index, rgb in enumerate(frames):
             picture = av.VideoFrame.from_ndarray(np.ascontiguousarray(rgb), "rgb24")
+            if tags:
+                picture = picture.reformat(
+                    format=stream.pix_fmt, dst_colorspace=tags[0], dst_color_range=tags[1]
+                )
             picture.pts = index if times is None else times[index]
             container.mux(stream.encode(picture))
         container.mux(stream.encode())
     return path
+
+
+def add_silence(container, codec, seconds):
+    stream = container.add_stream(codec, 48000)
+    samples = np.zeros((1, round(48000 * seconds)), np.int16)
+    silence = av.AudioFrame.from_ndarray(samples, "s16", "mono")
+    silence.sample_rate, silence.pts = 48000, 0
+    container.mux(stream.encode(silence) + stream.encode())
 
 
 def write_exact(path, frames):
@@ -49,6 +82,11 @@ def write_exact(path, frames):
 def cut_short(path, share):
     path.write_bytes(path.read_bytes()[: int(share * path.stat().st_size)])
     return path
+
+
+def predict(*arguments):
+    """`nosepose predict`, in this process."""
+    return CliRunner().invoke(app, ["predict", *map(str, arguments)], catch_exceptions=False)
 
 
 def portrait_frames(count):

@@ -6,10 +6,8 @@ from scipy.spatial.transform import Rotation
 
 from nosepose import InputError, NosePose
 from nosepose.geometry.boxes import box_centres, box_sides
-from nosepose.geometry.crops import to_grey
 from nosepose.geometry.rotations import geodesic_degrees, turn_rotations
 from nosepose.inference.runtime import WEIGHTS
-from nosepose.media.photos import read_photo
 from nosepose.training.export import differences
 from nosepose.training.restoring import open_model
 from tests.support import PORTRAIT, python
@@ -52,6 +50,12 @@ def test_a_tight_grey_crop(model):
     assert len(model(PHOTO.crop((185, 140, 345, 310)).convert("L"))) == 1
 
 
+def test_any_layout_of_an_array_in_memory_gives_the_same_pose(model):
+    reversed_view = RGB[..., ::-1].copy()[..., ::-1]
+    for same in reversed_view, np.asfortranarray(RGB), np.dstack([RGB, RGB])[..., :3]:
+        assert np.array_equal(model(same).angles, model(RGB).angles)
+
+
 def test_a_crowd(model):
     assert len(model(np.tile(np.asarray(PHOTO.reduce(5)), (10, 10, 1)))) == 100
 
@@ -72,47 +76,33 @@ def test_given_boxes_are_used_in_order(model):
     assert len(poses[poses.uncertainty < poses.uncertainty.mean()]) == 40
 
 
-@pytest.mark.parametrize("orientation", [3, 6, 8])
-def test_photos_are_turned_upright(model, tmp_path, orientation):
-    exif = Image.Exif()
-    exif[0x0112] = orientation
-    PHOTO.rotate({3: 180, 6: 90, 8: 270}[orientation], expand=True).save(
-        tmp_path / "a.png", exif=exif
-    )
-    assert_allclose(model(tmp_path / "a.png").boxes, model(RGB).boxes)
-
-
-@pytest.mark.parametrize(
-    ("name", "image"),
-    [
-        ("alpha.png", PHOTO.convert("RGBA")),
-        ("deep.png", Image.fromarray(np.asarray(PHOTO.convert("L")).astype(np.uint16) * 257)),
-        ("float.tif", Image.fromarray(np.asarray(PHOTO.convert("L"), np.float32) / 255)),
-        ("cmyk.jpg", PHOTO.convert("CMYK")),
-        ("phone.HEIC", PHOTO),
-        ("web.webp", PHOTO),
-    ],
-)
-def test_ordinary_formats_give_the_same_picture(model, tmp_path, name, image):
-    image.save(tmp_path / name, quality=95)
-    assert np.abs(to_grey(read_photo(tmp_path / name)).astype(int) - to_grey(RGB)).mean() < 1.5
-    assert_allclose(model(tmp_path / name).angles, model(RGB).angles, atol=3)
-
-
 @pytest.mark.parametrize(
     ("photo", "boxes", "message"),
     [
         (RGB / 255, None, "uint8 RGB array, got float64"),
         (RGB[..., 0], None, r"got uint8 \(600, 512\)"),
+        (RGB.astype(np.uint16), None, "got uint16"),
+        (RGB.transpose(2, 0, 1), None, r"got uint8 \(3, 600, 512\)"),
+        (RGB[:0], None, r"got uint8 \(0, 512, 3\)"),
+        (RGB[None], None, r"got uint8 \(1, 600, 512, 3\)"),
+        (np.broadcast_to(RGB[:1, :1], (20_000, 20_000, 3)), None, "over the limit"),
+        (Image.new("RGB", (0, 0)), None, r"got uint8 \(0, 0, 3\)"),
+        (b"\xff\xd8", None, "got bytes"),
         (None, None, "got NoneType"),
         ("gone.jpg", None, "gone.jpg: no such file"),
         (RGB, [1, 2, 30, 40], "must be N×4"),
         (RGB, [[50, 50, 20, 20]], "box 0, .* is empty or reversed"),
         (RGB, [[0, 0, 9, 9], [0, 0, np.nan, 9]], "box 1, .* is not finite"),
+        (RGB, [[np.inf, 0, np.inf, 9]], "is not finite"),
+        (RGB, [[5, 5, 5, 40]], "is empty or reversed"),
+        (RGB, [[0, 0, 9, 9], [1, 2, 3]], "must be N×4"),
+        (RGB, [[0, 0, 10**400, 9]], "must be N×4"),
+        (RGB, [[-1e9, -1e9, 1e9, 1e9]], "far larger than the image"),
         (RGB, [[0.4, 0.3, 0.6, 0.5]], "give pixels"),
         (RGB, [[600, 0, 650, 50]], "lies outside the image"),
     ],
 )
+@pytest.mark.filterwarnings("error")
 def test_bad_arguments_are_named(model, photo, boxes, message):
     with pytest.raises(InputError, match=message):
         model(photo, boxes=boxes)

@@ -1,4 +1,5 @@
 import csv
+import errno
 import signal
 import socket
 import struct
@@ -8,6 +9,7 @@ import sys
 import cv2
 import numpy as np
 import pytest
+from scipy.spatial.transform import Rotation
 from typer.testing import CliRunner
 
 from nosepose import InputError
@@ -32,6 +34,27 @@ def test_a_datagram_has_opentracks_units_signs_and_order():
     )
 
 
+@pytest.mark.parametrize("angles", [(40, -25, 15), (-120, 10, -30), (5, 60, 100)])
+def test_the_angles_are_those_that_opentracks_own_tracker_would_give(angles):
+    """Its axes run towards the camera, up, and to image left, for the head as for the world."""
+    rotation = angles_to_rotations(angles)
+    to_theirs = np.array([[0, 0, -1], [0, -1, 0], [-1, 0, 0]])
+    yaw, pitch, roll = struct.unpack("<6d", datagram(rotation, rotation, np.zeros(3)))[3:]
+    theirs = Rotation.from_euler("YZX", [-yaw, pitch, -roll], degrees=True).as_matrix()
+    assert theirs == pytest.approx(to_theirs @ rotation @ to_theirs.T)
+
+
+def test_a_network_that_goes_down_does_not_end_the_run(tmp_path, monkeypatch):
+    def down(*_):
+        raise OSError(errno.ENETUNREACH, "Network is unreachable")
+
+    monkeypatch.setattr(socket.socket, "sendto", down)
+    path = write_clip(tmp_path / "a.mp4", portrait_frames(3))
+    with pytest.warns(UserWarning, match="not reaching 127.0.0.1"):
+        assert camera(path, "--opentrack", "--out", tmp_path / "t.csv").exit_code == 0
+    assert len(rows(tmp_path / "t.csv")) == 3
+
+
 def test_a_file_plays_as_a_camera_and_only_noses_are_sent(tmp_path):
     path = write_clip(tmp_path / "a.mp4", portrait_frames(8) + [np.zeros((240, 320, 3), "u1")] * 2)
     with socket.socket(type=socket.SOCK_DGRAM) as listener:
@@ -49,15 +72,24 @@ def test_a_file_plays_as_a_camera_and_only_noses_are_sent(tmp_path):
     assert len(list(Video(tmp_path / "r.mp4"))) == 10
 
 
-def test_rows_come_at_once_and_ctrl_c_finishes_the_recording(tmp_path):
+@pytest.mark.skipif(sys.platform == "win32", reason="sends POSIX signals")
+@pytest.mark.parametrize("name", ["SIGINT", "SIGHUP"])
+def test_rows_come_at_once_and_a_signal_finishes_the_recording(tmp_path, name):
     path = write_clip(tmp_path / "a.mp4", portrait_frames(2) * 50, range(0, 50_000, 500), bf=0)
-    command = [sys.executable, "-c", "from nosepose.cli.main import main; main()", "camera", path]
+    heed = "import signal; signal.signal(signal.SIGHUP, signal.SIG_DFL)"  # even under nohup
+    command = [
+        sys.executable,
+        "-c",
+        f"{heed}; from nosepose.cli.main import main; main()",
+        "camera",
+        path,
+    ]
     with subprocess.Popen(
         [*command, "--record", tmp_path / "r.mp4"], stdout=subprocess.PIPE
     ) as run:
         assert run.stdout.readline().startswith(b"source,frame")
         run.stdout.readline()
-        run.send_signal(signal.SIGINT)
+        run.send_signal(getattr(signal, name))
         printed = 1 + len(run.stdout.readlines())
     assert run.returncode == 0
     assert printed == len(list(Video(tmp_path / "r.mp4"))) < 50

@@ -243,10 +243,14 @@ def test_two_way_keeps_all_that_a_truncated_file_holds(tmp_path):
             frames.extend(ScriptedModel().track(path, two_way=two_way))
         counts.append(len(frames))
     assert counts[0] == counts[1] > 15
+    with pytest.warns(UserWarning, match=f"breaks off after frame {counts[0] - 1}") as caught:
+        best = ScriptedModel().best_frames(path)
+        start, boxes = follow_video(path, ScriptedModel())
+    assert len(caught) == 2 and best[0].index == start and len(boxes) == counts[0]
 
 
 def test_two_way_holds_no_more_for_a_longer_clip(tmp_path, monkeypatch):
-    monkeypatch.setattr(reading, "_HELD_FRAMES", 20)
+    monkeypatch.setattr(reading, "_HELD_IN_MEMORY", 1)
     peaks = []
     for count in 30, 30, 200:  # the first run pays for lazy imports
         frames = [scene(Nose(100, yaw=80))] * count + [scene(Nose(100))]

@@ -5,18 +5,12 @@ import json
 import numpy as np
 import pytest
 from PIL import Image
-from typer.testing import CliRunner
 
 from nosepose import InputError, NosePose
 from nosepose.cli.inputs import gather
-from nosepose.cli.main import app
 from nosepose.media.video import Video
-from tests.clips import cut_short, portrait_frames, write_clip
+from tests.clips import cut_short, portrait_frames, predict, write_clip
 from tests.support import python, rows
-
-
-def predict(*arguments):
-    return CliRunner().invoke(app, ["predict", *map(str, arguments)], catch_exceptions=False)
 
 
 @pytest.fixture(scope="module")

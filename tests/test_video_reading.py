@@ -1,3 +1,7 @@
+import select
+import socket
+import sys
+import threading
 from fractions import Fraction
 
 import av
@@ -6,9 +10,11 @@ import pytest
 
 from nosepose import BrokenVideoError, InputError
 from nosepose.media import video as reading
+from nosepose.media.decoding import Decoder
 from nosepose.media.recording import recording
 from nosepose.media.video import Video
-from tests.clips import cut_short, texture, write_clip
+from tests.clips import add_silence, cut_short, texture, write_clip, write_exact
+from tests.support import PORTRAIT
 
 FORMATS = [
     ("a.mp4", "libx264"),
@@ -29,7 +35,7 @@ def moving(count):
 
 @pytest.mark.parametrize(("name", "codec"), FORMATS)
 def test_backwards_gives_the_same_frames_as_forwards(tmp_path, monkeypatch, name, codec):
-    monkeypatch.setattr(reading, "_HELD_FRAMES", 7)
+    monkeypatch.setattr(reading, "_HELD_BYTES", 7 * 96 * 64 * 3)
     frames_between = {} if codec == "wmv2" else {"bf": 2}
     path = write_clip(tmp_path / name, moving(45), codec=codec, g=12, **frames_between)
     forwards = list(Video(path))
@@ -43,22 +49,69 @@ def test_backwards_gives_the_same_frames_as_forwards(tmp_path, monkeypatch, name
     assert [frame.index for frame in Video(path).forwards(42)] == [42, 43, 44]
 
 
-def test_backwards_seeks_instead_of_starting_over(tmp_path, monkeypatch):
-    monkeypatch.setattr(reading, "_HELD_FRAMES", 7)
-    video = Video(write_clip(tmp_path / "a.mp4", moving(70), g=12))
-    list(video)
-    passes, from_the_top = [], video._from_the_top
-    monkeypatch.setattr(video, "_from_the_top", lambda: passes.append(1) or from_the_top())
-    assert len(list(video.backwards(69))) == 70
-    assert len(passes) <= 1
+@pytest.mark.parametrize(("name", "codec"), [*FORMATS, ("joined.ts", "libx264")])
+def test_backwards_decodes_each_frame_only_a_few_times(tmp_path, monkeypatch, name, codec):
+    path = write_clip(tmp_path / name, moving(240), codec=codec, g=12)
+    if name == "joined.ts":  # whose clock starts again
+        path.write_bytes(2 * path.read_bytes())
+    video, decoded, pictures = Video(path), [], Decoder.pictures
+    forwards = [frame.rgb for frame in video]
+    monkeypatch.setattr(
+        Decoder, "pictures", lambda self: (decoded.append(1) or p for p in pictures(self))
+    )
+    backwards = [frame.rgb for frame in video.backwards(len(forwards) - 1)]
+    assert np.array_equal(backwards[::-1], forwards)
+    assert len(decoded) < 4 * len(forwards)  # starting over for each batch would take ten times
 
 
-@pytest.mark.parametrize("rotation", [90, -90, 180])
-def test_a_phone_video_is_turned_upright(tmp_path, rotation):
+def test_reading_ahead_changes_neither_the_frames_nor_the_error(tmp_path):
+    path = cut_short(write_clip(tmp_path / "a.mkv", moving(100), g=10), 0.6)
+    outcomes, threads = [], threading.active_count()
+    for read_ahead in False, True:
+        frames = []
+        with pytest.raises(BrokenVideoError) as error:
+            frames.extend((i, time, rgb.tobytes()) for i, time, rgb in Video(path, read_ahead))
+        outcomes.append((frames, str(error.value)))
+    assert outcomes[0] == outcomes[1]
+    next(iter(Video(path, read_ahead=True)))
+    assert threading.active_count() == threads
+
+
+@pytest.mark.parametrize("mirror", [False, True])
+@pytest.mark.parametrize("rotation", [0, 90, -90, 180])
+def test_a_phone_video_is_turned_upright(tmp_path, rotation, mirror):
     upright = moving(1)[0]
-    stored = np.rot90(upright, -rotation // 90)
-    path = write_clip(tmp_path / "a.mp4", [stored] * 2, codec="libx264rgb", rotation=rotation, qp=0)
-    assert np.array_equal(next(iter(Video(path))).rgb, upright)
+    stored = np.rot90(upright[:, ::-1] if mirror else upright, -rotation // 90)
+    path = write_clip(
+        tmp_path / "a.mp4", [stored] * 2, codec="libx264rgb", rotation=rotation, mirror=mirror, qp=0
+    )
+    assert np.array_equal([frame.rgb for frame in Video(path)], [upright] * 2)
+
+
+@pytest.mark.parametrize("size", [(1, 1), (63, 95), (3, 90)])
+def test_odd_frame_sizes_are_read_exactly_and_can_be_recorded(tmp_path, size):
+    frames = [rgb[: size[0], : size[1]] for rgb in moving(3)]
+    with recording(tmp_path / "copy.mp4", 25) as write:
+        for frame, rgb in zip(Video(write_exact(tmp_path / "a.mkv", frames)), frames, strict=True):
+            assert np.array_equal(frame.rgb, rgb)
+            write(frame.rgb, frame.time)
+    assert len(list(Video(tmp_path / "copy.mp4"))) == 3
+
+
+@pytest.mark.parametrize("pixels", ["yuv444p", "yuv444p10le"])
+@pytest.mark.parametrize("tags", [(1, 1), (1, 2), (5, 1), (9, 1)], ids=str)
+def test_colours_follow_the_files_matrix_and_range(tmp_path, tags, pixels):
+    frames = moving(2)
+    path = write_clip(tmp_path / "a.mp4", frames, pixels=pixels, tags=tags, qp=0)
+    assert np.abs(next(iter(Video(path))).rgb.astype(int) - frames[0]).max() <= 3
+
+
+def test_a_size_that_changes_midway_is_followed(tmp_path):
+    parts = [write_clip(tmp_path / f"{w}.ts", [f[:, :w] for f in moving(5)]) for w in (96, 48)]
+    (tmp_path / "a.ts").write_bytes(b"".join(part.read_bytes() for part in parts))
+    video = Video(tmp_path / "a.ts")
+    assert [frame.rgb.shape[1] for frame in video] == [96] * 5 + [48] * 5
+    assert [frame.rgb.shape[1] for frame in video.backwards(9)] == [48] * 5 + [96] * 5
 
 
 def test_wide_pixels_are_made_square(tmp_path):
@@ -107,7 +160,13 @@ def test_sound_that_outlasts_the_picture_is_no_truncation(tmp_path):
 
 @pytest.mark.parametrize(
     ("content", "cause"),
-    [(None, "no such video file"), (b"", "not a video"), (b"hello", "not a video")],
+    [
+        (None, "no such video file"),
+        (b"", "the file is empty"),
+        (b"hello", "not a video"),
+        (PORTRAIT.read_bytes(), "not a video"),
+    ],
+    ids=["missing", "empty", "text", "photo"],
 )
 def test_what_is_no_video_is_refused(tmp_path, content, cause):
     path = tmp_path / "a.mp4"
@@ -117,6 +176,41 @@ def test_what_is_no_video_is_refused(tmp_path, content, cause):
         Video(path)
 
 
+@pytest.mark.parametrize("cover", [False, True])
+def test_sound_alone_is_refused_even_with_a_cover(tmp_path, cover):
+    with av.open(str(tmp_path / "a.mp4"), "w") as container:
+        if cover:
+            art = container.add_stream("mjpeg", width=96, height=64, pix_fmt="yuvj420p")
+            art.disposition = av.stream.Disposition.attached_pic
+        add_silence(container, "aac", 0.2)
+        if cover:
+            container.mux(art.encode(av.VideoFrame.from_ndarray(moving(1)[0].copy(), "rgb24")))
+    with pytest.raises(InputError, match=r"a\.mp4: holds no video .* only sound"):
+        Video(tmp_path / "a.mp4")
+
+
+PLAYLIST = "#EXTM3U\n#EXT-X-TARGETDURATION:1\n#EXTINF:1,\n{}\n#EXT-X-ENDLIST\n"
+POSING = {
+    "list": "ffconcat version 1.0\nfile other.ts\n",
+    "remote list": "ffconcat version 1.0\nfile http://127.0.0.1:{port}/other.ts\n",
+    "playlist": PLAYLIST.format("other.ts"),
+    "remote playlist": PLAYLIST.format("http://127.0.0.1:{port}/other.ts"),
+    "session": "v=0\nc=IN IP4 127.0.0.1\nm=video {port} RTP/AVP 96\na=rtpmap:96 H264/90000\n",
+}
+
+
+@pytest.mark.parametrize("name", ["a.mp4", "a.m3u8"])
+@pytest.mark.parametrize("kind", POSING)
+def test_a_playlist_opens_no_other_file_and_no_connection(tmp_path, kind, name):
+    write_clip(tmp_path / "other.ts", moving(3))
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        (tmp_path / name).write_text(POSING[kind].format(port=server.getsockname()[1]))
+        with pytest.raises(InputError, match="not a video"):
+            Video(tmp_path / name)
+        assert not select.select([server], [], [], 0)[0]
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="no name there has a colon")
 def test_a_name_with_a_colon_is_a_file(tmp_path, monkeypatch):
     write_clip(tmp_path / "take:1.mp4", moving(3))
     monkeypatch.chdir(tmp_path)

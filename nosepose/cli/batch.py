@@ -1,9 +1,9 @@
 """Running the model over many photos and videos, past any that cannot be read."""
 
 import sys
-from collections.abc import Callable, Iterator, Sequence
+import warnings
+from collections.abc import Callable, Generator, Iterator, Sequence
 from itertools import groupby
-from pathlib import Path
 
 import cv2
 import typer
@@ -11,13 +11,14 @@ import typer
 from nosepose.api import NosePose
 from nosepose.cli.clips import clip_rows
 from nosepose.cli.inputs import Source
-from nosepose.cli.presentation import PLAIN, Presentation, Row
+from nosepose.cli.journal import Journal
+from nosepose.cli.presentation import PLAIN, Presentation, Row, printable
 from nosepose.errors import InputError
-from nosepose.media.photos import read_photo
+from nosepose.media.photos import check_photo_file, read_photo
 from nosepose.media.signature import save_drawing
 from nosepose.media.video import BrokenVideoError, Video
 from nosepose.tracking.tracker import TrackedFrame
-from nosepose.workers import in_threads
+from nosepose.workers import core_count, in_threads
 
 
 class Batch:
@@ -27,71 +28,86 @@ class Batch:
         sources: Sequence[Source],
         threads: int | None,
         presentation: Presentation = PLAIN,
+        track: Callable[[Video], Iterator[TrackedFrame]] | None = None,
     ) -> None:
-        self.model, self.sources, self.threads = model, sources, threads
-        self.presentation = presentation
-        self.failures = 0
-        self.broken = 0
-        """Videos that were read only in part."""
+        self._model, self._sources, self._threads = model, sources, threads or core_count()
+        self._presentation, self._track = presentation, track or model.track
+        self._journal: Journal | None = None
+        self._unread = self._read_in_part = 0
 
-    def noses(self) -> Iterator[tuple[Path, list[Row]]]:
-        """Each photo with a row for each of its noses, if all the sources are photos."""
-        yield from self._photos(self.sources)
-        self._require_a_result()
-
-    def rows(self, track: Callable[[Video], Iterator[TrackedFrame]]) -> Iterator[Row]:
+    def rows(self, journal: Journal | None = None) -> Generator[Row, None, None]:
         """The result table, in the order of the sources."""
-        for is_video, sources in groupby(self.sources, lambda source: source.is_video):
+        self._journal = journal
+        cv2.setNumThreads(1)  # photos are shared out whole, and a video's crops are too small
+        # Pillow warns, without naming the file, of odd metadata and of sizes within our limit.
+        warnings.filterwarnings("ignore", module=r"PIL\.")
+        for is_video, sources in groupby(self._sources, lambda source: source.is_video):
             if is_video:
                 for source in sources:
-                    yield from self._video(source, track)
+                    yield from self._video(source)
             else:
-                for path, rows in self._photos(list(sources)):
-                    yield from ({"source": str(path)} | row for row in rows or [{}])
-        self._require_a_result()
+                yield from self._photos(list(sources))
+        if self._unread == len(self._sources):  # so that an empty table replaces no earlier one
+            raise typer.Exit(1)
 
     def finish(self) -> None:
-        if self.failures:
-            print(f"{self.failures} of {len(self.sources)} files were not read", file=sys.stderr)
-        if self.failures or self.broken:
+        if self._unread:
+            print(f"{self._unread} of {len(self._sources)} files were not read", file=sys.stderr)
+        if self._unread or self._read_in_part:
             raise typer.Exit(1)
 
-    def _require_a_result(self) -> None:
-        if self.failures == len(self.sources):  # so that an empty table replaces no earlier one
-            raise typer.Exit(1)
-
-    def _fail(self, error: InputError) -> None:
-        self.failures += 1
-        print(f"Error: {error}", file=sys.stderr)
-
-    def _photos(self, sources: Sequence[Source]) -> Iterator[tuple[Path, list[Row]]]:
-        cv2.setNumThreads(1)  # the cores are already shared out by photo
-        results = in_threads(self._predict, sources, "Finding poses", self.threads)
+    def _photos(self, sources: Sequence[Source]) -> Iterator[Row]:
+        results = in_threads(self._photo, sources, "Finding poses", self._threads)
         for result, source in zip(results, sources, strict=True):
-            if isinstance(result, InputError):
-                self._fail(result)
+            if isinstance(result, str):
+                self._unread += 1
+                _report(result)
             else:
-                yield source.path, result
+                yield from self._journalled(source, *result)
 
-    def _predict(self, source: Source) -> list[Row] | InputError:
+    def _photo(self, source: Source) -> tuple[str, Iterator[Row] | None] | str:
+        """The key and the rows, or what is wrong: an exception would keep the pixels alive."""
         try:
+            check_photo_file(source.path)
+            key, finished = self._look_up(source)
+            if finished:
+                return key, None
             rgb = read_photo(source.path)
         except InputError as error:
-            return error
-        poses = self.model(rgb)
+            return str(error)
+        poses = self._model(rgb)
         if source.drawing:
-            save_drawing(self.presentation.drawn(rgb, poses), source.drawing)
-        return self.presentation.rows(rgb, poses)
+            save_drawing(self._presentation.drawn(rgb, poses), source.drawing)
+        rows = self._presentation.rows(rgb, poses) or [{}]
+        return key, ({"source": source.name} | row for row in rows)
 
-    def _video(
-        self, source: Source, track: Callable[[Video], Iterator[TrackedFrame]]
-    ) -> Iterator[Row]:
-        cv2.setNumThreads(1)  # the crops are too small to share out
+    def _video(self, source: Source) -> Iterator[Row]:
         try:
-            video = Video(source.path)
-            yield from clip_rows(source, video, track(video), self.presentation)
+            video = Video(source.path, read_ahead=self._threads > 1)
+            key, finished = self._look_up(source)
+            rows = clip_rows(source, video, self._track(video), self._presentation)
+            yield from self._journalled(source, key, None if finished else rows)
         except BrokenVideoError as error:
-            self.broken += 1
-            print(f"Error: {error}. The frames up to there are kept", file=sys.stderr)
+            self._read_in_part += 1
+            _report(f"{error}. The frames up to there are kept")
         except InputError as error:
-            self._fail(error)
+            self._unread += 1
+            _report(str(error))
+
+    def _look_up(self, source: Source) -> tuple[str, bool]:
+        """The source's key in the journal, and whether an earlier run finished it."""
+        if not self._journal:
+            return "", False
+        key = self._journal.key(source)
+        return key, self._journal.has(key, source)
+
+    def _journalled(self, source: Source, key: str, rows: Iterator[Row] | None) -> Iterator[Row]:
+        """New rows by way of the journal; without any, those of the earlier run."""
+        if rows is None:
+            assert self._journal
+            return self._journal.rows(key)
+        return self._journal.noting(key, source, rows) if self._journal else rows
+
+
+def _report(fault: str) -> None:
+    print(f"Error: {printable(fault)}", file=sys.stderr)

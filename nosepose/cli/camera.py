@@ -1,5 +1,6 @@
 """`nosepose camera`."""
 
+import os
 import signal
 import sys
 import threading
@@ -18,6 +19,7 @@ from nosepose.cli.presentation import Presentation, Row
 from nosepose.cli.results import as_table, check_destination, write_results
 from nosepose.errors import InputError
 from nosepose.geometry.boxes import box_areas
+from nosepose.geometry.camera import Camera
 from nosepose.inference.poses import Poses, require_rotations
 from nosepose.media import opentrack as udp
 from nosepose.media.recording import recording
@@ -55,7 +57,7 @@ def camera(
 ) -> None:
     """Track heads live, until Ctrl-C."""
     check_destination(out, [Path(source)])
-    if record and (record.suffix.lower() != ".mp4" or record.exists()):
+    if record and (record.suffix.lower() != ".mp4" or os.path.lexists(record)):
         raise InputError(f"--record {record}: name a new file that ends in .mp4")
     model = NosePose(pose, detector, device=device, min_face=min_face, fov=fov)
     sending = opentrack or send_to is not None
@@ -78,11 +80,8 @@ def camera(
             player = _Player()
             for frame in tracker.run(_until_a_fault(frames, faults)):
                 if sender and len(head := player.among(frame.poses)):
-                    sender.send(
-                        udp.datagram(
-                            head.rotations[0], head.apparent_rotations[0], head.positions[0]
-                        )
-                    )
+                    height, width, _ = frame.rgb.shape
+                    sender.send(_datagram(head, Camera(width, height, fov)))
                 if window or write:
                     picture = presentation.drawn(frame.rgb, frame.poses, ids=True)
                 if write:
@@ -116,6 +115,11 @@ class _Player:
         return poses[poses.ids == self._id]
 
 
+def _datagram(head: Poses, camera: Camera) -> bytes:
+    to_camera = camera.lines_of_sight(head.boxes) @ head.apparent_rotations
+    return udp.datagram(head.rotations[0], to_camera[0], head.positions[0])
+
+
 def _until_a_fault(frames: Iterable[Frame], faults: list[InputError]) -> Iterator[Frame]:
     """An unplugged camera ends the run as Ctrl-C does, with the files finished."""
     try:
@@ -133,7 +137,11 @@ def _stopped_by_signals() -> Iterator[threading.Event]:
         stop.set()
         signal.signal(number, signal.SIG_DFL)  # a second one gets past a camera that hangs
 
-    earlier = {n: signal.signal(n, ask_to_stop) for n in (signal.SIGINT, signal.SIGTERM)}
+    # The last two come from closing the terminal or Ctrl-Break; no system has both.
+    names = ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK")
+    numbers = [getattr(signal, name) for name in names if hasattr(signal, name)]
+    heeded = [n for n in numbers if n == signal.SIGINT or signal.getsignal(n) != signal.SIG_IGN]
+    earlier = {number: signal.signal(number, ask_to_stop) for number in heeded}
     try:
         yield stop
     finally:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack
 
 from nosepose.cli.inputs import Source
-from nosepose.cli.presentation import Presentation, Row
+from nosepose.cli.presentation import Presentation, Row, printable
 from nosepose.media.angle_plot import AnglePlot
 from nosepose.media.recording import recording
 from nosepose.media.video import BrokenVideoError, Video
@@ -26,14 +26,10 @@ def clip_rows(
                 if write:
                     write(presentation.drawn(frame.rgb, frame.poses, ids=True), frame.time)
                     plot.add(frame.index, frame.time, frame.poses.ids, frame.poses.angles)
-                yield from presentation.frame_rows(str(source.path), frame)
+                yield from presentation.frame_rows(source.name, frame)
         except BrokenVideoError as error:
             broken = error
     if source.plot:
-        plot.save(source.plot, _printable(source.path.name), presentation.steady_ids)
+        plot.save(source.plot, printable(source.path.name), presentation.steady_ids)
     if broken:
         raise broken
-
-
-def _printable(name: str) -> str:
-    return name.encode(errors="replace").decode()

@@ -1,9 +1,11 @@
 """`nosepose label`."""
 
 import os
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import closing, suppress
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
@@ -11,6 +13,8 @@ from nosepose.api import SMALLEST_FACE, NosePose
 from nosepose.cli import options
 from nosepose.cli.batch import Batch
 from nosepose.cli.inputs import gather
+from nosepose.cli.journal import resuming
+from nosepose.cli.presentation import Row, printable
 from nosepose.errors import InputError
 from nosepose.files import writing_text
 from nosepose.geometry.rotations import AXES
@@ -32,20 +36,39 @@ def label(
     table = out or folder / "noses.csv"
     if table.suffix.lower() != ".csv":
         raise InputError(f"--out {table}: name a file that ends in .csv")
-    if table.exists():
-        raise InputError(f"{table}: exists and may hold corrections; move it or use --out")
+    _check_new(table)
     model = NosePose(pose, detector, device=device, min_face=min_face)
-    batch = Batch(model, gather([folder], None), threads)
-    counts = []
+    sources = gather([folder], None)
+    batch = Batch(model, sources, threads)
+    counts: Counter[str] = Counter()
 
-    def rows() -> Iterator[dict[str, Any]]:
-        for path, noses in batch.noses():
-            counts.append(len(noses))
-            whole = path.parent.resolve() / path.name
-            image = Path(os.path.relpath(whole, table.parent.resolve())).as_posix()
-            yield from ({"image": image, "labels": MODEL_LABELLED} | row for row in noses)
+    def labels(results: Iterable[Row]) -> Iterator[Row]:
+        for row in results:
+            counts["noses" if "id" in row else "without"] += 1
+            if "id" in row:
+                yield row | {"image": _seen_from(table, row["source"]), "labels": MODEL_LABELLED}
+        _check_new(table)  # a long run leaves time to make one
 
-    with writing_text(table) as stream:
-        write_csv(stream, COLUMNS, rows())
-    print(f"Wrote {sum(counts)} model-labelled noses to {table}; {counts.count(0)} photos had none")
+    with (
+        resuming(table, sources, model, (min_face, device)) as journal,
+        closing(batch.rows(journal)) as results,
+        writing_text(table) as stream,
+    ):
+        write_csv(stream, COLUMNS, labels(results))
+    print(
+        f"Wrote {counts['noses']} model-labelled noses to {printable(str(table))}; "
+        f"{counts['without']} photos had none"
+    )
     batch.finish()
+
+
+def _check_new(table: Path) -> None:
+    if os.path.lexists(table):
+        raise InputError(f"{table}: exists and may hold corrections; move it or use --out")
+
+
+def _seen_from(table: Path, photo: str) -> str:
+    whole = Path(photo).parent.resolve() / Path(photo).name
+    with suppress(ValueError):  # on Windows, no relative path leads to another drive
+        whole = Path(os.path.relpath(whole, table.parent.resolve()))
+    return whole.as_posix()

@@ -1,5 +1,7 @@
 """`nosepose predict`."""
 
+from collections.abc import Iterable, Iterator
+from contextlib import closing
 from functools import partial
 from pathlib import Path
 from typing import Annotated
@@ -10,14 +12,17 @@ from nosepose.api import SMALLEST_FACE, NosePose
 from nosepose.cli import options
 from nosepose.cli.batch import Batch
 from nosepose.cli.inputs import gather
-from nosepose.cli.presentation import Presentation
+from nosepose.cli.journal import resuming
+from nosepose.cli.presentation import Presentation, Row
 from nosepose.cli.results import check_destination, write_results
 from nosepose.errors import InputError
 from nosepose.inference.poses import require_rotations
 
 
 def predict(
-    inputs: Annotated[list[Path], typer.Argument(help="Photos, videos, and folders of them.")],
+    inputs: Annotated[
+        list[Path], typer.Argument(readable=False, help="Photos, videos, and folders of them.")
+    ],
     out: options.OutOption = None,
     draw: Annotated[
         Path | None,
@@ -44,10 +49,11 @@ def predict(
     """Find each nose and its head's pose.
 
     Angles are in degrees. Yaw > 0: the nose points to image left. Pitch > 0: up. Roll > 0:
-    clockwise. The exit status is 1 if some file could not be read to its end.
+    clockwise. The exit status is 1 if some file could not be read to its end. With --out, a run
+    that was interrupted resumes when you give the same command again.
     """
-    check_destination(out, inputs)
     sources = gather(inputs, draw, videos=True)
+    check_destination(out, (source.path for source in sources))
     if two_way and not tracking:
         raise InputError("--two-way is a way of tracking; leave out it or --no-tracking")
     if neutral and not all(source.is_video for source in sources):
@@ -59,6 +65,13 @@ def predict(
     model.tracker(neutral=zero)  # refuses a bad neutral pose once, not for each video
     track = partial(model.track, two_way=two_way, smooth=smooth, tracking=tracking, neutral=zero)
     presentation = Presentation(positions, quality, landmarks, tracking)
-    batch = Batch(model, sources, threads, presentation)
-    write_results(batch.rows(track), out, presentation.columns)
+    batch = Batch(model, sources, threads, presentation, track)
+    settings = presentation, two_way, smooth, zero, fov, min_face, device
+    with resuming(out, sources, model, settings) as journal, closing(batch.rows(journal)) as rows:
+        write_results(_then_checking(rows, out), out, presentation.columns)
     batch.finish()
+
+
+def _then_checking(rows: Iterable[Row], out: Path | None) -> Iterator[Row]:
+    yield from rows
+    check_destination(out, [])  # a long run leaves time to save something else under that name

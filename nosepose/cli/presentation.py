@@ -1,5 +1,6 @@
 """What a picture's poses become: rows of the result table, and a drawing."""
 
+import unicodedata
 from dataclasses import dataclass
 from typing import Any
 
@@ -75,6 +76,14 @@ class Presentation:
 
 
 PLAIN = Presentation()
+
+
+def printable(text: str) -> str:
+    """A file's name can hold control characters, and bytes that are no text at all."""
+    return "".join(
+        ascii(letter)[1:-1] if unicodedata.category(letter) in ("Cc", "Cs") else letter
+        for letter in text
+    )
 
 
 def _in_words(angles: np.ndarray) -> str:

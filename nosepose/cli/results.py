@@ -1,49 +1,90 @@
 """The result table in its three forms."""
 
+import csv
+import io
 import json
-import re
+import os
 import sys
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TextIO
 
-from nosepose.cli.presentation import LANDMARK_COLUMNS, POSITION_COLUMNS
+from nosepose.cli.presentation import (
+    COLUMNS,
+    LANDMARK_COLUMNS,
+    POSITION_COLUMNS,
+    Presentation,
+    printable,
+)
 from nosepose.errors import InputError
-from nosepose.files import writing_text
+from nosepose.files import identity, writing_text
 from nosepose.media.tables import BOX_COLUMNS, TableRow, plain, write_csv
 
 if TYPE_CHECKING:
     from rich.table import Table
 
-_PAGE = 500  # rows of a video in each table on a terminal
+_PAGE = 500  # rows in each table on a terminal
+_FIRST_ROW = 50_000  # characters, at most
 _DECIMALS = dict.fromkeys(BOX_COLUMNS + POSITION_COLUMNS, 0) | {"score": 2, "time": 2, "quality": 3}
 
 
 def check_destination(out: Path | None, inputs: Iterable[Path]) -> None:
-    if out and out.resolve() in map(Path.resolve, inputs):
+    """A result table replaces nothing but an earlier one, to which nobody has added a column."""
+    if out is None:
+        return
+    if identity(out) in map(identity, inputs):
         raise InputError(f"--out {out} is also an input; name another file")
-    if out and (out.suffix.lower() not in (".csv", ".json") or out.is_dir()):
+    if out.suffix.lower() not in (".csv", ".json") or (os.path.lexists(out) and not _is_file(out)):
         raise InputError(f"--out {out}: name a file that ends in .csv or .json")
-    if out and out.exists():
-        with out.open("rb") as stream:
-            start = stream.read(100)
-        if start.strip() and not re.search(rb"source\W.*frame", start):
-            raise InputError(f"--out {out} exists and holds no earlier results; name another file")
+    if out.exists() and not _holds_only_results(out):
+        raise InputError(
+            f"--out {out} exists and holds no earlier results, or more than those; "
+            "name another file"
+        )
 
 
 def write_results(rows: Iterable[TableRow], out: Path | None, columns: Sequence[str]) -> None:
     """To a file as CSV or JSON; else to standard output, as a table on a terminal or as CSV."""
     if out is None:
-        if sys.stdout.isatty() and LANDMARK_COLUMNS[0] not in columns:  # which no table could fit
-            _print_tables(rows, columns)
-        else:
-            write_csv(sys.stdout, columns, rows)
+        _print_results(rows, columns)
         return
-    with writing_text(out) as stream:
+    with writing_text(out.resolve()) as stream:  # a link stays one
         if out.suffix.lower() == ".json":
             _write_json(stream, columns, rows)
         else:
             write_csv(stream, columns, rows)
+
+
+def _is_file(path: Path) -> bool:
+    """Or a link to where one can be made."""
+    return path.is_file() or not os.path.lexists(os.path.realpath(path))
+
+
+def _holds_only_results(path: Path) -> bool:
+    with path.open(encoding="utf-8-sig", errors="replace") as stream:
+        start = stream.read(_FIRST_ROW).strip()
+    try:
+        if start.startswith("["):
+            columns = list(json.JSONDecoder().raw_decode(start[1:].lstrip())[0])
+        else:
+            columns = next(csv.reader(start.splitlines()), list(COLUMNS))
+        return set(COLUMNS) <= set(columns) <= set(Presentation(True, True, True).columns)
+    except (ValueError, TypeError, RecursionError):
+        return False
+
+
+def _print_results(rows: Iterable[TableRow], columns: Sequence[str]) -> None:
+    terminal = sys.stdout.isatty()
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        if terminal:
+            sys.stdout.reconfigure(errors="backslashreplace")
+        else:  # the same bytes as in a file, whatever the system's own encoding and line ends
+            sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape", newline="")
+    if terminal and LANDMARK_COLUMNS[0] not in columns:  # which no table could fit
+        _print_tables(rows, columns)
+    else:
+        write_csv(sys.stdout, columns, rows)
+    sys.stdout.flush()  # a full disk is to be an error here, not a remark at exit
 
 
 def _write_json(stream: TextIO, columns: Sequence[str], rows: Iterable[TableRow]) -> None:
@@ -55,12 +96,12 @@ def _write_json(stream: TextIO, columns: Sequence[str], rows: Iterable[TableRow]
 
 
 def _print_tables(rows: Iterable[TableRow], columns: Sequence[str]) -> None:
-    """Photos make one table; a video is printed as it goes, however long it is."""
+    """A long run is printed as it goes."""
     from rich.console import Console
 
     page: list[TableRow] = []
     for row in rows:
-        if len(page) >= _PAGE and "frame" in row:
+        if len(page) >= _PAGE:
             Console().print(as_table(page, columns))
             page = []
         page.append(row)
@@ -85,5 +126,5 @@ def as_table(rows: Sequence[TableRow], columns: Sequence[str]) -> "Table":
 
 def _cell(column: str, value: Any) -> str:
     if not isinstance(value, float):
-        return "" if value is None else str(value)
+        return "" if value is None else printable(str(value))
     return f"{value:z.{_DECIMALS.get(column, 1)}f}"

@@ -1,5 +1,6 @@
 """A plot of each nose's angles over time."""
 
+import warnings
 from array import array
 from collections import defaultdict
 from pathlib import Path
@@ -44,5 +45,6 @@ class AnglePlot:
         panels[0].set_title(title if self._tracks else f"{title}: no nose", parse_math=False)
         if joined and 0 < len(self._tracks) <= _MOST_IN_LEGEND:
             figure.legend(handles=panels[0].lines, loc="outside right upper")
-        with replacing(path) as scratch:
+        with replacing(path) as scratch, warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Glyph .* missing")  # a title in another script
             figure.savefig(scratch, dpi=110, metadata={"Comment": SIGNATURE})

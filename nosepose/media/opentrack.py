@@ -3,7 +3,7 @@
 import math
 import socket
 import struct
-from contextlib import suppress
+import warnings
 from urllib.parse import urlsplit
 
 import numpy as np
@@ -14,13 +14,14 @@ HOST, PORT = "127.0.0.1", 4242
 _PIVOT = np.array([0, 0, 110])  # mm from the tip, in head axes, so that a turn is not also a move
 
 
-def datagram(rotation: np.ndarray, apparent: np.ndarray, tip: np.ndarray) -> bytes:
+def datagram(rotation: np.ndarray, to_camera: np.ndarray, tip: np.ndarray) -> bytes:
     """Six doubles: x, y, z in cm, then yaw, pitch and roll in degrees.
 
     Axes and signs are those of opentrack's own webcam tracker: x to image right, y up, z away.
     Its angles have our signs but another order: the head turns, then nods, then rolls.
+    `to_camera` takes head axes to those of `tip`, whatever the neutral pose.
     """
-    x, y, z = (tip + apparent @ _PIVOT) / 10
+    x, y, z = (tip + to_camera @ _PIVOT) / 10
     yaw = math.atan2(rotation[0, 2], rotation[2, 2])
     pitch = math.atan2(rotation[1, 2], math.hypot(rotation[0, 2], rotation[2, 2]))
     roll = math.atan2(rotation[1, 0], rotation[1, 1])
@@ -43,8 +44,12 @@ class Sender:
         self._socket = socket.socket(family, kind)
 
     def send(self, message: bytes) -> None:
-        with suppress(ConnectionError):  # opentrack may be started later
+        try:
             self._socket.sendto(message, self._address)
+        except ConnectionError:  # opentrack may be started later
+            pass
+        except OSError as error:  # the network may come back; Python shows each warning once
+            warnings.warn(f"poses are not reaching {self._address[0]}: {error}", stacklevel=1)
 
     def close(self) -> None:
         self._socket.close()

@@ -1,72 +1,172 @@
 """Reading photos as upright RGB arrays."""
 
+import io
 import os
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import numpy as np
-from PIL import Image, ImageOps, UnidentifiedImageError
+import simplejpeg
+from PIL import ExifTags, Image, UnidentifiedImageError
 from pillow_heif import register_heif_opener
 
 from nosepose.errors import InputError
+from nosepose.files import checked_size, identity
+from nosepose.media.pictures import Orientation, check_size
 
+Image.preinit()  # the common formats; Pillow would otherwise import all of its own to find them
 register_heif_opener()
 
 PHOTO_SUFFIXES = frozenset(
-    {".jpg", ".jpeg", ".jfif", ".png", ".webp", ".tif", ".tiff", ".bmp", ".gif"}
-    | {".heic", ".heif", ".avif", ".pgm", ".ppm"}
+    {".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".webp", ".tif", ".tiff", ".bmp", ".gif"}
+    | {".heic", ".heif", ".hif", ".avif", ".pgm", ".ppm"}
 )
 MAX_PIXELS = 120_000_000
+MAX_BYTES = 1_000_000_000
+# Pillow goes by content, not by name, and would hand PostScript to Ghostscript to be run.
+_FORMATS = ("JPEG", "PNG", "BMP", "GIF", "PPM", "HEIF", "WEBP", "TIFF", "AVIF")
+_SYSTEM_FOLDERS = {"$RECYCLE.BIN", "System Volume Information", "@eaDir", "lost+found"}
+_EXIF_ORIENTATIONS = {
+    2: Orientation(flip_x=True),
+    3: Orientation(flip_x=True, flip_y=True),
+    4: Orientation(flip_y=True),
+    5: Orientation(transpose=True),
+    6: Orientation(transpose=True, flip_x=True),
+    7: Orientation(transpose=True, flip_x=True, flip_y=True),
+    8: Orientation(transpose=True, flip_y=True),
+}
 
-Photo = str | Path | Image.Image | np.ndarray
+Photo = str | os.PathLike[str] | Image.Image | np.ndarray
 
 
-def find_files(folder: Path, suffixes: Collection[str] = PHOTO_SUFFIXES) -> list[Path]:
-    """Such files in a folder and below it, in name order, without hidden files and folders."""
+def find_files(
+    folder: Path,
+    suffixes: Collection[str] = PHOTO_SUFFIXES,
+    unreadable: Callable[[OSError], object] | None = None,
+) -> list[Path]:
+    """Such files in a folder and below it, in name order, without hidden files and folders.
+
+    `unreadable` hears of each folder that cannot be listed.
+    """
     found, visited = [], set()
-    for parent, folders, names in os.walk(folder, followlinks=True):
+    for parent, folders, names in os.walk(folder, onerror=unreadable, followlinks=True):
         here = Path(parent)
-        if here.resolve() in visited:  # a link back up the tree
+        if (place := identity(here)) in visited:  # a link back up the tree
             folders.clear()
             continue
-        visited.add(here.resolve())
-        folders[:] = sorted(name for name in folders if not name.startswith("."))
-        found += [here / name for name in names if not name.startswith(".")]
-    return sorted(path for path in found if path.suffix.lower() in suffixes)
+        visited.add(place)
+        folders[:] = sorted(n for n in folders if n[0] != "." and n not in _SYSTEM_FOLDERS)
+        paths = (here / name for name in names if name[0] != ".")
+        found += [path for path in paths if path.suffix.lower() in suffixes]
+    return sorted(found, key=lambda path: path.parts)  # Windows would sort paths without case
+
+
+def check_photo_file(path: Path) -> None:
+    if checked_size(path) > MAX_BYTES:
+        raise InputError(f"{path}: over the limit of {MAX_BYTES:,} bytes for a photo")
 
 
 def read_photo(path: Path) -> np.ndarray:
-    try:
-        with Image.open(path) as image:
-            if image.width * image.height > MAX_PIXELS:
-                raise Image.DecompressionBombError
-            ImageOps.exif_transpose(image, in_place=True)
-            return _pixels(image)
-    except FileNotFoundError:
-        raise InputError(f"{path}: no such file") from None
-    except UnidentifiedImageError:
-        raise InputError(f"{path}: not a photo in a known format, or an empty file") from None
-    except Image.DecompressionBombError:
-        raise InputError(f"{path}: over the limit of {MAX_PIXELS:,} pixels; shrink it") from None
-    except (OSError, SyntaxError, ValueError, EOFError) as error:
-        raise InputError(f"{path}: cannot read the photo: {error}") from error
+    check_photo_file(path)
+    with _explained(path), Image.open(path, formats=_FORMATS) as image:
+        check_size(path, *image.size, MAX_PIXELS)
+        if image.format == "TIFF" and image.getexif().get(ExifTags.Base.NewSubfileType, 0) & 1:
+            raise InputError(f"{path}: starts with a preview, as RAW files do; export it as JPEG")
+        plain_jpeg = image.format in ("JPEG", "MPO") and image.mode in ("RGB", "L")
+        if plain_jpeg and (rgb := _flawless_jpeg(path.read_bytes())) is not None:
+            return _orientation(image).upright(rgb)
+        return _decoded(image)
 
 
 def as_rgb(photo: Photo) -> np.ndarray:
     """An H×W×3 uint8 array from a path, a PIL image or such an array."""
-    if isinstance(photo, str | Path):
+    if isinstance(photo, str | os.PathLike):
         return read_photo(Path(photo))
     if isinstance(photo, Image.Image):
-        photo = _pixels(ImageOps.exif_transpose(photo))
+        with _explained(name := getattr(photo, "filename", "") or "the image"):
+            check_size(name, *photo.size, MAX_PIXELS)
+            photo = _decoded(photo)
     if not isinstance(photo, np.ndarray):
         raise InputError(f"expected a path, a PIL image or an array, got {type(photo).__name__}")
     if photo.dtype != np.uint8 or photo.ndim != 3 or photo.shape[2] != 3 or not photo.size:
         raise InputError(f"expected an H×W×3 uint8 RGB array, got {photo.dtype} {photo.shape}")
+    check_size("the array", photo.shape[1], photo.shape[0], MAX_PIXELS)
     return photo
 
 
+@contextmanager
+def _explained(name: object) -> Iterator[None]:
+    try:
+        yield
+    except InputError:
+        raise
+    except UnidentifiedImageError:
+        raise InputError(f"{name}: not a photo in a known format, or one cut short") from None
+    except (Image.DecompressionBombError, Image.DecompressionBombWarning):
+        raise InputError(f"{name}: over the limit of {MAX_PIXELS:,} pixels; shrink it") from None
+    except MemoryError:
+        raise InputError(f"{name}: too little memory to read the photo") from None
+    except Exception as error:  # the decoders' errors share no base class
+        raise InputError(f"{name}: cannot read the photo: {str(error).strip()}") from error
+
+
+def _flawless_jpeg(content: bytes) -> np.ndarray | None:
+    """Pillow's pixels without its copies. None leaves Pillow to judge a file with a flaw."""
+    try:
+        return simplejpeg.decode_jpeg(content)
+    except ValueError as flaw:
+        # Pillow would take the zeros that pad an unfinished download for the rest of the picture.
+        if "Premature end of JPEG file" in str(flaw) and content.endswith(bytes(64)):
+            raise OSError("the file is cut short") from None
+        return None
+
+
+def _decoded(image: Image.Image) -> np.ndarray:
+    image.load()  # first, since a TIFF turns itself upright as it loads
+    return _orientation(image).upright(_pixels(image))
+
+
+def _orientation(image: Image.Image) -> Orientation:
+    # Pillow's own exif_transpose writes the other tags back, and fails on any that is malformed.
+    try:
+        return _EXIF_ORIENTATIONS[image.getexif()[ExifTags.Base.Orientation]]
+    except Exception:  # viewers too show a photo as it is stored if they cannot read its EXIF
+        return Orientation()
+
+
 def _pixels(image: Image.Image) -> np.ndarray:
-    if image.mode[0] in "IF":  # Pillow would clip deep grey at 255; its range may be anything
-        values = np.nan_to_num(np.asarray(image, np.float32)).clip(0)
-        image = Image.fromarray(np.rint(values * (255 / (values.max() or 1))).astype(np.uint8))
+    if image.mode[0] in "IF":  # which Pillow would clip at 255
+        image = Image.fromarray(_eight_bits(np.asarray(image)))
+    elif image.mode == "CMYK" and (profile := image.info.get("icc_profile")):
+        image = _as_printed(image, profile)
+    elif image.has_transparency_data:
+        # A cut-out often keeps what was erased. Nobody sees that, so no nose is to be found there.
+        image = image.convert("RGBA")
+        if (alpha := image.getchannel("A")).getbbox():  # else the channel is merely unused
+            image.paste("white", mask=alpha.point([255] + [0] * 255))
     return np.asarray(image if image.mode == "RGB" else image.convert("RGB"))
+
+
+def _eight_bits(grey: np.ndarray) -> np.ndarray:
+    """Sensors put 10, 12 or 14 bits into 16, and floats run up to 1 or as whole numbers do."""
+    grey = np.nan_to_num(grey, posinf=0).clip(0)
+    peak = grey.max(initial=0)
+    if grey.dtype.kind == "f" and peak < 16:
+        return np.rint(grey * (255 / max(peak, 1))).astype(np.uint8)
+    spare_bits = max(int(peak).bit_length() - 8, 0)
+    return (grey // 2 ** (spare_bits + spare_bits % 2)).astype(np.uint8)
+
+
+def _as_printed(image: Image.Image, profile: bytes) -> Image.Image:
+    """Pillow's plain conversion ignores the inks' profile, and gets the tones far from right."""
+    from PIL import ImageCms
+
+    with suppress(ImageCms.PyCMSError):
+        return (
+            ImageCms.profileToProfile(
+                image, io.BytesIO(profile), ImageCms.createProfile("sRGB"), outputMode="RGB"
+            )
+            or image
+        )
+    return image

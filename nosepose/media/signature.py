@@ -14,6 +14,8 @@ _REACH = 4096  # JPEG and PNG keep it in their first bytes, MP4 in its last
 
 def is_drawing(path: Path) -> bool:
     try:
+        if not path.is_file():  # opening a pipe would wait for ever
+            return False
         with path.open("rb") as stream:
             head = stream.read(_REACH)
             stream.seek(max(path.stat().st_size - _REACH, 0))

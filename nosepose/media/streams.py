@@ -4,6 +4,7 @@ import itertools
 import math
 import time
 from collections.abc import Iterable, Iterator
+from numbers import Real
 
 import cv2
 
@@ -11,12 +12,14 @@ from nosepose.errors import InputError
 from nosepose.media.photos import Photo, as_rgb
 from nosepose.media.video import Frame
 
+_LAST_CAMERA = 9999  # OpenCV reads the hundreds as a backend, and fails on what is no C int
+
 Stream = Iterable[Photo | tuple[Photo, float] | Frame]
 """Images, or pairs of an image and its time in seconds."""
 
 
 def stream_frames(stream: Stream, fps: float) -> Iterator[Frame]:
-    if not 0 < fps < math.inf:
+    if not isinstance(fps, Real) or not 0 < float(fps) < math.inf:
         raise InputError(f"fps is {fps!r}; give the number of frames a second")
     if not isinstance(stream, Iterable):
         raise InputError(f"expected a video file or frames, got {type(stream).__name__}")
@@ -31,6 +34,8 @@ def stream_frames(stream: Stream, fps: float) -> Iterator[Frame]:
 
 def camera_frames(number: int) -> Iterator[Frame]:
     """Through OpenCV, which numbers the cameras alike on every system."""
+    if number > _LAST_CAMERA:
+        raise InputError(f"camera {number}: no such camera; they are numbered from 0")
     capture = cv2.VideoCapture(number)
     try:
         if not capture.isOpened():

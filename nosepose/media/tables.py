@@ -2,6 +2,7 @@
 
 import csv
 import math
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TextIO
@@ -11,18 +12,20 @@ from nosepose.files import writing_text
 BOX_COLUMNS = ("x1", "y1", "x2", "y2")
 MODEL_LABELLED = "model-labelled"
 """In a label table's `labels` column, marks a row that a model wrote."""
-_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+_FORMULA_START = re.compile(r"'*(\s*[-=+@\uff1d\uff0b\uff0d\uff20]|[\t\r\n])")  # full-width too
+# A spreadsheet may split at these as well, whereupon the rest of a name starts a cell.
+_OTHER_SEPARATORS = re.compile(r"[;\t\r]")
 
 TableRow = Mapping[str, Any]
 
 
 def guard(text: str) -> str:
     """Put an apostrophe before text that a spreadsheet would run as a formula."""
-    return f"'{text}" if text.lstrip("'").startswith(_FORMULA_STARTS) else text
+    return f"'{text}" if _FORMULA_START.match(text) else text
 
 
 def unguard(text: str) -> str:
-    return text.removeprefix("'") if text.lstrip("'").startswith(_FORMULA_STARTS) else text
+    return text.removeprefix("'") if _FORMULA_START.match(text) else text
 
 
 def plain(value: Any) -> Any:
@@ -34,10 +37,12 @@ def plain(value: Any) -> Any:
 
 def write_csv(stream: TextIO, columns: Sequence[str], rows: Iterable[TableRow]) -> None:
     writer = csv.writer(stream, lineterminator="\n")
+    quoting = csv.writer(stream, lineterminator="\n", quoting=csv.QUOTE_NONNUMERIC)
     writer.writerow(columns)
     for row in rows:
-        values = map(row.get, columns)
-        writer.writerow(guard(v) if isinstance(v, str) else plain(v) for v in values)
+        cells = [guard(v) if isinstance(v, str) else plain(v) for v in map(row.get, columns)]
+        splits = any(isinstance(cell, str) and _OTHER_SEPARATORS.search(cell) for cell in cells)
+        (quoting if splits else writer).writerow(cells)
 
 
 def columns_of(rows: Iterable[TableRow]) -> list[str]:

@@ -12,7 +12,7 @@ import numpy as np
 from nosepose.errors import InputError
 from nosepose.geometry.boxes import box_centres
 from nosepose.inference.poses import Poses
-from nosepose.media.video import USUAL_RATE, BrokenVideoError, Frame, Video
+from nosepose.media.video import USUAL_RATE, BrokenVideoError, Frame, Video, until_broken
 from nosepose.tracking.quality import FAVOUR_FRONTAL, PoseScore, face_quality
 from nosepose.tracking.tracker import Model, Tracker
 from nosepose.tracking.tracks import Tracks
@@ -112,13 +112,14 @@ def follow_video(
     """The start frame's index, and a box for every frame: NaN where the nose was not found.
 
     Each direction gets a new follower, by default a `DetectorFollower`. With start="first" the
-    nose is followed only forwards. The index is None if no frame has a nose.
+    nose is followed only forwards. The index is None if no frame has a nose. A damaged file
+    gives the boxes up to the break, and a warning.
     """
     video = Video(path)
     found = find_start(video, model, start, pose_score)
     missing = np.full(4, np.nan)
     if found is None:
-        return None, np.array([missing for _ in video])
+        return None, np.array([missing for _ in until_broken(video)])
     index, box = found.frame.index, found.poses.boxes[0]
 
     def run(frames: Iterable[Frame]) -> np.ndarray:
@@ -131,4 +132,4 @@ def follow_video(
         before = run(islice(video.backwards(index), 1, None))[::-1]
     else:
         before = np.tile(missing, (index, 1))
-    return index, np.vstack([before, box, run(video.forwards(index + 1))])
+    return index, np.vstack([before, box, run(until_broken(video.forwards(index + 1)))])

@@ -1,0 +1,178 @@
+"""A video file in FFmpeg: opening it safely, decoding it, and noticing where it breaks."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+import av
+import numpy as np
+from av.stream import Disposition
+from av.video.reformatter import VideoReformatter
+
+from nosepose.errors import InputError
+from nosepose.files import checked_size
+from nosepose.media.pictures import Orientation, check_size
+
+MAX_FRAME_PIXELS = 70_000_000
+# Formats that are only a run of packets. Their clocks may be missing or start again.
+_STREAMS = ("mpegts", "mpeg", "mpegvideo", "h264", "hevc", "m4v")
+# FFmpeg goes by content, not by name, and its playlists and scripts open what they list.
+_FORMATS = ("mov", "matroska", "avi", "asf", "flv", "ogg", "mxf", "dv", "gif", "yuv4mpegpipe")
+_ONLY_THIS_FILE = {"format_whitelist": ",".join(_FORMATS + _STREAMS), "protocol_whitelist": "file"}
+_SIZE_LIMIT = {"max_pixels": str(int(1.05 * MAX_FRAME_PIXELS))}  # decoders count their padding
+_LENGTH_SLACK = 0.5  # seconds by which a whole file may fall short of its header
+_MOST_SKIPPED = 3000  # packets before the first that decodes
+
+
+class Decoder:
+    NO_MARK = -(2**63)
+
+    def __init__(self, path: Path, usual_rate: float) -> None:
+        self._path = path
+        self._container = _opened(path)
+        try:
+            self._stream = stream = _video_stream(self._container, path)
+            self._aspect = float(stream.sample_aspect_ratio or 1)
+            self._square_width(stream.width, stream.height)
+        except InputError:
+            self.close()
+            raise
+        stream.codec_context.options = dict(_SIZE_LIMIT)  # a stream can change its size midway
+        stream.codec_context.copy_opaque = True
+        self.rate = float(stream.guessed_rate or stream.average_rate or usual_rate)
+        self.origin = (self._container.start_time or 0) / 1e6
+        self._format = self._container.format.name
+        self.duration = self._declared_duration()
+        self.decoding_times = self._format == "avi"
+        """AVI stores only decoding times, from which FFmpeg guesses the others out of order."""
+        self._converter = VideoReformatter()
+
+    def close(self) -> None:
+        self._container.close()
+
+    def pictures(self) -> Iterator[av.VideoFrame]:
+        """Every picture from here on; then EOFError, if the file does not end as it should."""
+        reached, skipped, started, cut_short = 0.0, 0, False, False
+        try:
+            # The header's length covers the sound too, so every stream's packets count. Some
+            # formats measure it from time 0, even if they start later.
+            for packet in self._packets():
+                reached = max(reached, _end(packet) - min(self.origin, 0))
+                if not packet.size:
+                    continue
+                cut_short = packet.is_corrupt
+                if packet.stream_index != self._stream.index:
+                    continue
+                if self._format in _STREAMS:
+                    packet.opaque = packet.pos  # which its picture inherits
+                try:
+                    pictures = self._stream.decode(packet)
+                except av.InvalidDataError:
+                    if started or (skipped := skipped + 1) > _MOST_SKIPPED:
+                        raise
+                    continue  # a recording may begin between two key frames
+                started = started or bool(pictures)
+                yield from pictures
+            yield from self._stream.decode()
+        except av.FFmpegError as error:
+            with suppress(av.FFmpegError):
+                yield from self._stream.decode()
+            raise EOFError("the file is damaged or cut short") from error
+        if reached and reached < self.duration - _LENGTH_SLACK - 2 / self.rate:
+            raise EOFError(f"the file is cut short; it should last {self.duration:.2f} s")
+        if cut_short:
+            raise EOFError("the file is cut short")
+
+    def seconds(self, picture: av.VideoFrame) -> float | None:
+        stamp = self._stamp(picture)
+        return None if stamp is None else stamp * float(self._stream.time_base or 0)
+
+    def mark(self, picture: av.VideoFrame) -> int:
+        """What `seek` takes: the picture's timestamp or, in a bare stream, its byte in the file."""
+        mark = picture.opaque if self._format in _STREAMS else self._stamp(picture)
+        return mark if isinstance(mark, int) else self.NO_MARK
+
+    def seek(self, mark: int) -> bool:
+        """Go to about that picture, if the format can."""
+        by_bytes = self._format in _STREAMS
+        try:
+            self._container.seek(mark, stream=self._stream, unsupported_byte_offset=by_bytes)
+        except av.FFmpegError:
+            return False
+        return True
+
+    def rgb(self, picture: av.VideoFrame) -> np.ndarray:
+        """Upright, and with square pixels. EOFError if the picture cannot be had so."""
+        try:
+            width = self._square_width(picture.width, picture.height)
+            converted = self._converter.reformat(picture, width, picture.height, "rgb24")
+        except InputError:
+            raise EOFError(f"a frame is over the limit of {MAX_FRAME_PIXELS:,} pixels") from None
+        except av.FFmpegError as error:
+            raise EOFError(f"its colours cannot be converted ({error.strerror})") from error
+        return _orientation(picture).upright(converted.to_ndarray())
+
+    def _packets(self) -> Iterator[av.Packet]:
+        with suppress(IndexError):  # PyAV's last step, if a stream has turned up midway
+            yield from self._container.demux()
+
+    def _stamp(self, picture: av.VideoFrame) -> int | None:
+        return picture.dts if self.decoding_times else picture.pts
+
+    def _square_width(self, width: int, height: int) -> int:
+        square = max(round(width * self._aspect), 1)
+        check_size(self._path, max(width, square), height, MAX_FRAME_PIXELS)
+        return square
+
+    def _declared_duration(self) -> float:
+        if self._format == "avi":  # FFmpeg shortens a cut AVI's duration to fit
+            return float(self._stream.frames * (self._stream.time_base or 0))
+        if self._format in _STREAMS:  # these have no header, only an estimate
+            return 0
+        return (self._container.duration or 0) / 1e6
+
+
+def _opened(path: Path) -> av.container.InputContainer:
+    checked_size(path, "video file")
+    try:
+        return av.open(
+            str(path.absolute()),  # FFmpeg would take a name with a colon for an address
+            options=_SIZE_LIMIT,  # opening decodes a few frames
+            container_options=_ONLY_THIS_FILE,
+            metadata_errors="replace",
+        )
+    except PermissionError as error:
+        raise InputError(f"{path}: cannot be read: {error.strerror}") from None
+    except av.FFmpegError:
+        raise InputError(
+            f"{path}: not a video in a known format, or one cut short before its index"
+        ) from None
+
+
+def _video_stream(container: av.container.InputContainer, path: Path) -> av.VideoStream:
+    for stream in container.streams.best("video"), *container.streams.video:
+        if (
+            isinstance(stream, av.VideoStream)
+            and stream.codec_context is not None
+            and not stream.disposition & Disposition.attached_pic  # an album's cover
+        ):
+            return stream
+    sound = ", only sound" if container.streams.audio else ""
+    raise InputError(f"{path}: holds no video that can be decoded{sound}")
+
+
+def _orientation(picture: av.VideoFrame) -> Orientation:
+    """From the display matrix: PyAV's `rotation` takes a mirror image for half a turn."""
+    matrix = picture.side_data.get("DISPLAYMATRIX")
+    if matrix is None:
+        return Orientation()
+    # A stored point (x, y) is shown at (a x + c y, b x + d y).
+    a, b, _, c, d = np.frombuffer(bytes(matrix), np.int32)[:5].tolist()
+    return Orientation(True, c < 0, b < 0) if abs(b) > abs(a) else Orientation(False, a < 0, d < 0)
+
+
+def _end(packet: av.Packet) -> float:
+    stamp = packet.dts if packet.pts is None else packet.pts
+    if stamp is None or not packet.time_base:
+        return 0
+    return (stamp + (packet.duration or 0)) * float(packet.time_base)
