@@ -98,7 +98,7 @@ def local_cluster(workers: int) -> Iterator[None]:
             num_gpus=0,
             resources={"TPU": 0},  # on finding one, it would ask Google's metadata server
             include_dashboard=False,
-            logging_level="error",
+            logging_level=logging.ERROR,
         )
     try:
         yield

@@ -1,6 +1,7 @@
 """Save a W&B workspace for NosePose's runs: python recipes/wandb_workspace.py ENTITY"""
 
 import os
+from typing import Any
 
 import typer
 
@@ -18,8 +19,8 @@ GOAL = "val/mae"
 
 
 def workspace(entity: str, project: str) -> layout.Workspace:
-    columns = [*map(panels.Config, OPTIONS), panels.SummaryMetric(GOAL)]
-    sections = {
+    columns: list[Any] = [*map(panels.Config, OPTIONS), panels.SummaryMetric(GOAL)]
+    sections: dict[str, list[Any]] = {
         "Training": [panels.LinePlot(title=name, x=STEP, y=[name]) for name in CURVES],
         "Poses": [panels.BarPlot(title=name, metrics=[name]) for name in POSES],
         "Detection": [panels.BarPlot(title=name, metrics=[name]) for name in DETECTIONS],

@@ -18,7 +18,8 @@ TRAIN = ROOT / "train.py"
 
 def test_a_parallel_sweep_ends_in_one_table_and_its_runs_can_be_reopened(tmp_path):
     sweep = ("-m", "hydra/launcher=joblib", "hydra.launcher.n_jobs=2", "hydra.sweep.dir=sweep")
-    done = python(TRAIN, *sweep, *BRIEF, "model.target=yaw,pitch", "seed=0,1", cwd=tmp_path)
+    options = (*BRIEF, "fit.workers=1", "model.target=yaw,pitch", "seed=0,1")
+    done = python(TRAIN, *sweep, *options, cwd=tmp_path)
     assert done.returncode == 0, done.stderr
     yaw, pitch = rows(tmp_path / "sweep/comparison.csv")
     assert (yaw["model.target"], pitch["model.target"], yaw["runs"]) == ("yaw", "pitch", "2")

@@ -1,5 +1,6 @@
 """Making each step's batch ahead of time, in workers and across the devices' processes."""
 
+import multiprocessing
 import pickle
 from collections.abc import Generator, Iterator
 from dataclasses import dataclass
@@ -51,6 +52,7 @@ class Feed:
             sampler=range(first + rank, self.steps + rank, count),
             num_workers=self.workers,
             worker_init_fn=_start_worker,
+            multiprocessing_context=_start_method() if self.workers else None,
         )
         for own in loader:
             made = [own] * count
@@ -87,6 +89,12 @@ class _Portable:
 
     def __setstate__(self, state: bytes) -> None:
         self.batches = pickle.loads(state)
+
+
+def _start_method() -> str:
+    """In a joblib sweep the default is joblib's own, with which torch cannot start a worker."""
+    standard, chosen = multiprocessing.get_all_start_methods(), multiprocessing.get_start_method()
+    return chosen if chosen in standard else standard[0]
 
 
 def _start_worker(_: int) -> None:

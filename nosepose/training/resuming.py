@@ -88,7 +88,7 @@ def _over(size: object, most: int) -> bool:
 
 
 def _changed(stage: TrainSettings, typed: Config) -> Config:
-    values = stage.model_dump() | {"logger": {"name": "local"}}
+    values: Config = stage.model_dump() | {"logger": {"name": "local"}}
     for dataset in filter(None, [values["dataset"], *values["mix"], values["test_on"]]):
         dataset["download"] = False
     for key, value in typed.items():
