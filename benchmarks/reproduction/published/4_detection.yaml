@@ -12,6 +12,7 @@ tables:
       validation faces. The thesis does not define its false positives; ours are the share of
       detections that hit nothing. AFW's photos are scaled to 640 px, and some of their faces have
       no label. The shipped detector trained on none of these datasets.
+      [results.md](results.md) has the same Faster R-CNN trained for longer on our corpus.
     rows:
       - {label: AFW, experiment: afw/faster_rcnn, published: [51.19, 79.18]}
       - {label: "AFW, shipped detector", experiment: afw/shipped_detector}
