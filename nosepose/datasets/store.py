@@ -76,7 +76,7 @@ def _mapped(path: Path) -> np.ndarray:
 
 def _checksum(path: Path) -> bytes:
     with path.open("rb") as stream:
-        return hashlib.file_digest(stream, xxhash.xxh3_64).digest()  # type: ignore[arg-type]
+        return hashlib.file_digest(stream, xxhash.xxh3_64).digest()
 
 
 def _prune(folder: Path, incoming: int) -> None:
