@@ -17,7 +17,7 @@ from nosepose.evaluation.pose_metrics import (
     pose_metrics,
 )
 from nosepose.evaluation.report import Report
-from nosepose.geometry.rotations import AXES
+from nosepose.geometry.rotations import AXES, geodesic_degrees
 from nosepose.inference.pose_model import PoseModel
 from nosepose.media.tables import BOX_COLUMNS
 
@@ -37,7 +37,9 @@ def pose_report(
     for axis, angles in classes.items():
         _add_class_plots(report, axis, predicted[:, AXES.index(axis)], labels.axis(axis), angles)
     errors = absolute_errors(predicted, labels.angles)
-    worst = np.argsort(-np.nansum(errors, 1), kind="stable")[:_WORST_CASES]
+    # Near profile, angles can be far off where the rotation is close.
+    turns = geodesic_degrees(estimates.rotations, labels.rotations)
+    worst = np.argsort(-np.where(np.isnan(turns), np.nansum(errors, 1), turns), kind="stable")[:_WORST_CASES]
     shown = np.isfinite(errors).any(0)
     captions = [
         f"{PurePath(str(records[i].picture)).name[-26:]}\n"

@@ -82,7 +82,7 @@ def tracking_report(runs: Sequence[Run], model: PoseModel, model_labelled: bool)
         labelled = sum(int(run.clip.labelled.sum()) for run in group)
         report.add_metrics(name, tracking_metrics(group) | {counted: labelled})
         if len(group) > 1:
-            each = {run.clip.path.name: tracking_metrics([run])["hit_rate"] for run in group}
+            each = {run.clip.name: tracking_metrics([run])["hit_rate"] for run in group}
             report.add_metrics(name, {f"hit_rate_{clip}": rate for clip, rate in each.items()})
     for number, clip in enumerate(dict.fromkeys(run.clip for run in runs)):
         own = [run for run in runs if run.clip is clip]
@@ -143,7 +143,7 @@ def _frames(clip: Clip, runs: Sequence[Run]) -> Figure:
             scales.append(min(_SHOWN_SIDE / max(frame.rgb.shape), 1))
             images.append(shrink(frame.rgb, scales[-1]))
     figure = contact_sheet(images, [f"frame {index}" for index in chosen], "")
-    figure.suptitle(clip.path.name, x=0.01, ha="left", parse_math=False)
+    figure.suptitle(clip.name, x=0.01, ha="left", parse_math=False)
     drawn = {run.name: (run.boxes, f"C{number}") for number, run in enumerate(runs)}
     if clip.labelled.any():
         drawn["label"] = clip.boxes, "yellow"

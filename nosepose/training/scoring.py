@@ -17,7 +17,7 @@ from nosepose.inference.pose_model import PoseModel
 from nosepose.inference.runtime import Network
 from nosepose.training.pose.data import labelled
 from nosepose.training.settings import DatasetSettings
-from nosepose.training.sources import title
+from nosepose.training.sources import mark_model_labelled, title
 
 log = logging.getLogger(__name__)
 
@@ -66,6 +66,7 @@ class Examination:
                 report = detection_report(scored, faces, self.dataset.detect_at, split)
             else:
                 report = self._score_poses(PoseModel(network, description), detector, split)
+            mark_model_labelled(report, self.dataset, faces, split)
             report.metrics |= earlier
         return report
 
