@@ -16,7 +16,9 @@ import pytest
 from tests.clips import portrait_frames, write_clip
 from tests.support import PORTRAIT, rows, write_table
 
-pytestmark = pytest.mark.skipif(not shutil.which("strace"), reason="needs strace")
+pytestmark = pytest.mark.skipif(
+    not shutil.which("strace") and not os.environ.get("CI"), reason="needs strace"
+)
 
 CALLS = "connect,sendto,sendmsg,sendmmsg"
 # Importing NosePose here has set some of these, and libraries keep quiet under CI.
