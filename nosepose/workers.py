@@ -12,10 +12,19 @@ from typing import TypeVar, cast
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
+_core_limit: int | None = None
+
+
+def limit_cores(count: int | None) -> None:
+    """Keep `core_count`, and so every pool that is sized by it, within `count`. None lifts that."""
+    global _core_limit
+    _core_limit = count
+
 
 def core_count() -> int:
     """The cores that this process may use, which under a scheduler are not all the machine's."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return min(filter(None, [cores or 1, _core_limit]))
 
 
 def in_threads(

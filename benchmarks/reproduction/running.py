@@ -82,6 +82,7 @@ def _bring_up_to_date(run: Run) -> None:
     log.info(f"{run}: {'resuming' if run.started else 'starting'}")
     began = time.process_time()
     config = read_config(run.folder) if run.started else run.config
+    config = config | {"threads": run.workspace.threads}
     with writing_text(run.folder / INPUTS_FILE) as stream:
         json.dump(run.inputs(), stream)
     (experiment.train if run.trains else assessment.evaluate)(config, run.folder)
