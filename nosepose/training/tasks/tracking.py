@@ -77,6 +77,7 @@ def _model(settings: TrackingSettings) -> NosePose:
     model = NosePose()
     checkpoint, network = open_as("pose model", settings.checkpoint)
     model.pose_model = PoseModel(network, checkpoint.description)
+    model.axes = tuple(checkpoint.description.axes)
     checkpoint, network = open_as("detector", settings.detector)
     model.detector = Detector(network, checkpoint.description)
     return model
