@@ -10,6 +10,7 @@ import pytest
 import yaml
 
 from nosepose.training import config
+from nosepose.training.run_folder import read_config
 from tests.support import BRIEF, PORTRAIT, ROOT, composed, nosepose, python, rows, train
 
 ON_RAY = """
@@ -124,6 +125,6 @@ def test_the_workspace_shows_what_runs_log(run, monkeypatch):
     shown = {*recipe.CURVES, *recipe.POSES, *recipe.PLOTS}
     assert shown - logged == {"val/loss", "plots/detection_curve"}  # these are a detector's
     assert all(name in sent for name in shown)
-    stored = config.read_config(run)
+    stored = read_config(run)
     for section, option in (name.split(".") for name in recipe.OPTIONS):
         assert option in stored[section] and f"config:{section}.value.{option}" in sent

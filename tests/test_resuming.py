@@ -19,9 +19,10 @@ import yaml
 from numpy.testing import assert_array_equal
 
 from nosepose import InputError
-from nosepose.training import config, data, experiment, fitting, jobs
+from nosepose.training import config, experiment, fitting, jobs, sources
 from nosepose.training.checkpoints import EXPOSURE_KEY, load_checkpoint
 from nosepose.training.restoring import open_model
+from nosepose.training.run_folder import read_config, sole_writer
 from nosepose.training.state_files import read_state
 from tests.support import train
 
@@ -79,7 +80,7 @@ def edit_state(run, change):
 
 
 def edit_config(run, key, value):
-    stored = section = config.read_config(run)
+    stored = section = read_config(run)
     *parents, name = key.split(".")
     for parent in parents:
         section = section[parent]
@@ -245,7 +246,7 @@ def test_a_link_leads_no_write_out_of_the_run(run, tmp_path):
 
 
 def test_two_jobs_do_not_train_in_one_folder(run):
-    with config.sole_writer(run), pytest.raises(InputError, match="another process"):
+    with sole_writer(run), pytest.raises(InputError, match="another process"):
         experiment.resume(run)
 
 
@@ -263,14 +264,14 @@ def test_only_machine_options_may_be_typed_beside_resume():
 
 def test_stages_and_folds_read_once_and_are_held_one_at_a_time(tmp_path, monkeypatch):
     reads, alive, held = [], weakref.WeakSet(), []
-    read, build = data.read_records, experiment.Stage.__init__
+    read, build = sources.read_records, experiment.Stage.__init__
 
     def built(stage, *arguments):
         build(stage, *arguments)
         alive.add(stage.method.data)
         held.append(len(alive))
 
-    monkeypatch.setattr(data, "read_records", lambda dataset: reads.append(1) or read(dataset))
+    monkeypatch.setattr(sources, "read_records", lambda dataset: reads.append(1) or read(dataset))
     monkeypatch.setattr(experiment.Stage, "__init__", built)
     train(tmp_path, *TINY, "fit.steps=1", "+stages.second={}", "folds=2")
     assert len(reads) == 1 and set(held) == {1}

@@ -11,7 +11,8 @@ from numpy.testing import assert_allclose
 from nosepose import NosePose
 from nosepose.cli.main import app
 from nosepose.datasets import points, table
-from nosepose.training import config, experiment
+from nosepose.training import experiment
+from nosepose.training.run_folder import read_config
 from tests.stored.answers import LABELS, answers_of, contents_of
 from tests.support import ROOT, evaluate, rows
 
@@ -72,7 +73,7 @@ def test_a_runs_model_repeats_its_metrics_and_predictions(tmp_path):
 def test_a_run_resumes_from_its_config_and_last_checkpoint(tmp_path):
     unfinished = shutil.ignore_patterns("model.safetensors", "metrics.json", "predictions.csv")
     run = shutil.copytree("classifier", tmp_path / "run", ignore=unfinished)
-    metrics = experiment.train(config.read_config(run), run)
+    metrics = experiment.train(read_config(run), run)
     assert_same_metrics(metrics, load("classifier/metrics.json"))
 
 

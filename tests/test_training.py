@@ -17,6 +17,7 @@ from nosepose.training.checkpoints import load_checkpoint
 from nosepose.training.export import export
 from nosepose.training.pose.data import AugmentedCrops
 from nosepose.training.restoring import module_of
+from nosepose.training.run_folder import read_config
 from tests import layouts
 from tests.support import BRIEF, composed, evaluate, real, rows, train, write_table
 
@@ -51,7 +52,7 @@ def test_the_default_model_learns_and_reports(run):
     assert np.mean(errors) == pytest.approx(metrics["test/mae"], abs=1e-3)
     plots = {"yaw_confusion_strict", "yaw_confusion_weak", "yaw_classes", "worst_cases"}
     assert {path.stem for path in (run / "plots").iterdir()} == plots
-    assert config.read_config(run)["fit"]["steps"] == 150
+    assert read_config(run)["fit"]["steps"] == 150
 
 
 def test_the_default_network_is_the_papers(run):

@@ -6,13 +6,11 @@ import time
 from collections.abc import Mapping, Sequence
 from datetime import datetime
 
-from filelock import FileLock, Timeout
-
 from benchmarks.reproduction.runs import INPUTS_FILE, Run, Workspace
 from nosepose.errors import InputError
 from nosepose.files import writing_text
 from nosepose.training import experiment
-from nosepose.training.config import read_config
+from nosepose.training.run_folder import read_config, sole_writer
 from nosepose.training.tasks import assessment
 
 log = logging.getLogger(__name__)
@@ -46,15 +44,8 @@ def run_all(workspace: Workspace, runs: Sequence[Run], download: bool = False) -
     """Run or resume each whose data is present. Returns those whose input was refused."""
     if not runs:
         return []
-    workspace.out.mkdir(parents=True, exist_ok=True)
-    try:
-        lock = FileLock(workspace.out / LOCK_FILE).acquire(blocking=False)
-    except Timeout:
-        raise InputError(
-            f"{workspace.out}: another process is running these; wait for it"
-        ) from None
     failed, absent = [], set()
-    with lock:
+    with sole_writer(workspace.out, LOCK_FILE):
         for run in runs:
             if run.experiment in absent:
                 continue

@@ -12,7 +12,8 @@ from nosepose.datasets.records import fingerprint
 from nosepose.errors import InputError
 from nosepose.evaluation.report import METRICS_FILE
 from nosepose.training.checkpoints import SHIPPED, locate
-from nosepose.training.config import CONF, CONFIG_FILE, Config, expand, read_config, resolved
+from nosepose.training.config import CONF, Config, expand, resolved
+from nosepose.training.run_folder import CONFIG_FILE, read_config
 
 INPUTS_FILE = "inputs.json"
 _MODEL_KEYS = ("checkpoint", "detector")

@@ -1,8 +1,6 @@
 """The LightningDataModule behind every dataset: it splits records and serves batches."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from contextvars import ContextVar
+from collections.abc import Sequence
 
 from lightning import LightningDataModule
 from torch.utils.data import DataLoader
@@ -13,26 +11,7 @@ from nosepose.datasets.records import Record
 from nosepose.errors import InputError
 from nosepose.training.feeding import Batch, Batches, Epoch, Feed
 from nosepose.training.settings import DatasetSettings, TrainSettings
-from nosepose.training.sources import read_records, title
-
-_READ: ContextVar[dict[str, list[Record]]] = ContextVar("read")
-
-
-@contextmanager
-def reading_once() -> Iterator[None]:
-    """Within the block, stages and folds share each dataset's records."""
-    token = _READ.set({})
-    try:
-        yield
-    finally:
-        _READ.reset(token)
-
-
-def records_of(dataset: DatasetSettings) -> list[Record]:
-    known, key = _READ.get({}), repr((dataset.reader, dataset.arguments))
-    if key not in known:
-        known[key] = read_records(dataset)
-    return list(known[key])
+from nosepose.training.sources import records_of, title
 
 
 class NoseDataModule(LightningDataModule):

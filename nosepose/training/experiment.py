@@ -14,8 +14,7 @@ from nosepose.errors import InputError
 from nosepose.evaluation.report import Report, mean_and_spread
 from nosepose.inference.description import Description
 from nosepose.training.checkpoints import MODEL_FILE, load_checkpoint, locate
-from nosepose.training.config import Config, claim_folder, read_config, sole_writer, stage_settings
-from nosepose.training.data import reading_once, records_of
+from nosepose.training.config import Config, stage_settings
 from nosepose.training.detection.method import DetectorMethod
 from nosepose.training.logs import JobLog, job_log
 from nosepose.training.method import Method, check_start
@@ -23,8 +22,10 @@ from nosepose.training.pose.cnn_method import CnnMethod
 from nosepose.training.pose.svm_method import SvmMethod
 from nosepose.training.restoring import open_checkpoint
 from nosepose.training.resuming import resumed_stages
+from nosepose.training.run_folder import claim_folder, read_config, sole_writer
 from nosepose.training.scoring import Examination
 from nosepose.training.settings import TrainSettings
+from nosepose.training.sources import reading_once, records_of
 from nosepose.training.threads import limit_threads
 
 log = logging.getLogger(__name__)

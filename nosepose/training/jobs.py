@@ -15,15 +15,8 @@ from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf
 
 from nosepose.errors import InputError
-from nosepose.training.config import (
-    CONF,
-    CONFIG_FILE,
-    HEADER_HINT,
-    MACHINE_OPTIONS,
-    Config,
-    expand,
-    resolved,
-)
+from nosepose.training.config import CONF, HEADER_HINT, Config, expand, resolved, split_override
+from nosepose.training.run_folder import CONFIG_FILE, MACHINE_OPTIONS
 from nosepose.training.sweeps import ERROR_FILE
 
 log = logging.getLogger(__name__)
@@ -92,7 +85,7 @@ def train(config: DictConfig) -> None:
 def machine_options(config: DictConfig, overrides: Sequence[str]) -> Config:
     """The values of the options typed beside resume=."""
     typed = OmegaConf.create()
-    for key in {override.lstrip("+").partition("=")[0] for override in overrides} - {"resume"}:
+    for key in {key for key, _ in map(split_override, overrides)} - {"resume"}:
         option = "logger" if key.startswith("logger.") else key
         if option not in MACHINE_OPTIONS:
             raise InputError(

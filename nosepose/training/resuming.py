@@ -6,7 +6,8 @@ from typing import Any
 from omegaconf import OmegaConf
 
 from nosepose.errors import InputError
-from nosepose.training.config import CONF, CONFIG_FILE, Config, stage_settings
+from nosepose.training.config import Config, dataset_files, stage_settings
+from nosepose.training.run_folder import CONFIG_FILE
 from nosepose.training.settings import DatasetSettings, TrainSettings
 
 _PLAIN_TRAINER_OPTIONS = {
@@ -57,7 +58,7 @@ def _datasets(stage: TrainSettings) -> list[DatasetSettings]:
 
 def _doubts(stage: TrainSettings, typed: Config) -> list[str]:
     """What could run other code, write elsewhere or take all the memory."""
-    files = (CONF / "dataset").glob("*.yaml")
+    files = dataset_files().values()
     readers = {OmegaConf.select(OmegaConf.load(file), "reader") for file in files}
     doubts = [f"reader={d.reader}" for d in _datasets(stage) if d.reader not in readers]
     doubts += [f"trainer.{key}" for key in stage.trainer if key not in _PLAIN_TRAINER_OPTIONS]

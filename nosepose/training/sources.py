@@ -1,7 +1,9 @@
 """From a dataset's settings to its records."""
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -16,6 +18,25 @@ from nosepose.errors import InputError
 from nosepose.evaluation.report import Report
 from nosepose.media.tables import MODEL_LABELLED
 from nosepose.training.settings import DatasetSettings
+
+_READ: ContextVar[dict[str, list[Record]]] = ContextVar("read")
+
+
+@contextmanager
+def reading_once() -> Iterator[None]:
+    """Within the block, stages and folds share each dataset's records."""
+    token = _READ.set({})
+    try:
+        yield
+    finally:
+        _READ.reset(token)
+
+
+def records_of(dataset: DatasetSettings) -> list[Record]:
+    known, key = _READ.get({}), repr((dataset.reader, dataset.arguments))
+    if key not in known:
+        known[key] = read_records(dataset)
+    return list(known[key])
 
 
 def read_records(dataset: DatasetSettings) -> list[Record]:
@@ -69,4 +90,4 @@ def mark_model_labelled(
 def title(dataset: DatasetSettings, records: list[Record]) -> str:
     """How models and reports name a dataset; no path of the user's goes into it."""
     by_model = model_made(dataset, records)
-    return f"{dataset.name} (model-labelled {by_model})" if by_model else dataset.name
+    return f"{dataset.name} ({MODEL_LABELLED} {by_model})" if by_model else dataset.name

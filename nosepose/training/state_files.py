@@ -2,7 +2,6 @@
 
 import io
 import math
-import os
 import pickle
 import pickletools
 import zipfile
@@ -26,10 +25,8 @@ class RunStates(CheckpointIO):
     ) -> None:
         content = io.BytesIO()  # torch would report a full disk as a fault in its archive
         torch.save(checkpoint, content)
-        with replacing(Path(path)) as scratch, scratch.open("wb") as stream:
-            stream.write(content.getbuffer())
-            stream.flush()
-            os.fsync(stream.fileno())
+        with replacing(Path(path)) as scratch:
+            scratch.write_bytes(content.getbuffer())
 
     def load_checkpoint(
         self, path: Any, map_location: Any = None, weights_only: bool | None = None

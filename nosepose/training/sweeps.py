@@ -12,6 +12,7 @@ from omegaconf import DictConfig, OmegaConf
 from nosepose.evaluation.comparison import compare, comparison_table
 from nosepose.evaluation.report import METRICS_FILE
 from nosepose.media.tables import save_csv
+from nosepose.training.config import split_override
 
 ERROR_FILE = "error.txt"
 
@@ -36,5 +37,4 @@ class CompareRuns(Callback):
 
 def _overrides(run: Path) -> dict[str, str]:
     lines = OmegaConf.to_container(OmegaConf.load(run / ".hydra" / "overrides.yaml")) or []
-    pairs = (str(line).lstrip("+").partition("=") for line in lines)
-    return {key: value for key, _, value in pairs}
+    return dict(split_override(str(line)) for line in lines)

@@ -9,9 +9,10 @@ from nosepose.evaluation.report import Report
 from nosepose.inference.detector import Detector
 from nosepose.inference.runtime import WEIGHTS
 from nosepose.training.checkpoints import locate
-from nosepose.training.config import Config, claim_folder
+from nosepose.training.config import Config
 from nosepose.training.logs import job_log
 from nosepose.training.restoring import open_as, open_model
+from nosepose.training.run_folder import claim_folder
 from nosepose.training.scoring import Examination
 from nosepose.training.settings import validate
 from nosepose.training.sources import read_records

@@ -19,7 +19,7 @@ from nosepose.files import replacing
 from nosepose.geometry.rotations import AXES
 from nosepose.inference.pose_model import PoseModel
 from nosepose.media.tables import BOX_COLUMNS, MODEL_LABELLED, save_csv
-from nosepose.training.config import CONF, resolved
+from nosepose.training.config import CONF, dataset_files, resolved, split_override, unknown_dataset
 from nosepose.training.restoring import open_as
 from nosepose.training.settings import DatasetSettings, Section, Seed, validate
 from nosepose.training.sources import read_records, title
@@ -90,13 +90,12 @@ def inspect_dataset(overrides: Sequence[str], pose: str) -> Inspection:
 
 
 def _settings(overrides: Sequence[str]) -> InspectionSettings:
-    names = sorted(path.stem for path in (CONF / "dataset").glob("*.yaml"))
     for override in overrides:
-        key, _, value = override.lstrip("+").partition("=")
+        key, value = split_override(override)
         if key.partition(".")[0] not in InspectionSettings.model_fields:
             raise InputError(f"{override}: give only dataset.KEY=VALUE or split_seed=N")
-        if key == "dataset" and value not in names:
-            raise InputError(f"no dataset {value!r}; choose {', '.join(names)}, or a .csv table")
+        if key == "dataset" and value not in dataset_files():
+            raise unknown_dataset(value)
     try:
         with hydra.initialize_config_dir(str(CONF), version_base="1.3"):
             config = hydra.compose("train", list(overrides))
