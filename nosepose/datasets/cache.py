@@ -13,7 +13,7 @@ from nosepose.geometry.boxes import outside_image
 from nosepose.geometry.crops import CropRule, crop
 from nosepose.workers import in_threads
 
-PIXELS_VERSION = 1
+PIXELS_VERSION = 2
 """Raise this when decoding or cropping changes."""
 
 

@@ -73,12 +73,14 @@ def resample(image: np.ndarray, to_image: np.ndarray, width: int, height: int) -
     left, right = _span(x, a * width, b * height, image.shape[1], abs(a) + abs(b))
     top, bottom = _span(y, c * width, d * height, image.shape[0], abs(c) + abs(d))
     source = to_grey(image[top:bottom, left:right])
+    x, y = x - left, y - top
+    while math.hypot(a, c) > 3.25:  # halving is far cheaper than sampling every pixel
+        source = shrink(source, 0.5)
+        a, b, c, d, x, y = a / 2, b / 2, c / 2, d / 2, x / 2 - 0.25, y / 2 - 0.25
     # warpAffine does not antialias, so sample n×n points for each pixel and average them.
-    n = min(max(math.ceil(math.hypot(a, c) - 0.25), 1), 32)
+    n = max(math.ceil(math.hypot(a, c) - 0.25), 1)
     first = (1 / n - 1) / 2
-    fine = np.array(
-        [[a / n, b / n, x - left + (a + b) * first], [c / n, d / n, y - top + (c + d) * first]]
-    )
+    fine = np.array([[a / n, b / n, x + (a + b) * first], [c / n, d / n, y + (c + d) * first]])
     view = cv2.warpAffine(
         source,
         fine,

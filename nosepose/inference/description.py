@@ -58,7 +58,7 @@ class Description:
         """The outputs that its network must give, each with the shape of one result."""
         if self.search:
             return {"boxes": (4,), "scores": ()} | ({"labels": ()} if self.search.faces else {})
-        classes = {axis: (len(angles),) for axis, angles in self.classes.items()}
+        classes: dict[str, tuple[int, ...]] = {a: (len(c),) for a, c in self.classes.items()}
         return (classes or {"rotation": (3, 3)}) | ({"uncertainty": ()} if self.calibrated else {})
 
     def require(self, kind: str, source: Path | str) -> None:

@@ -1,6 +1,7 @@
 """Changes of light, sharpness and noise, which leave the labels as they are."""
 
 import os
+import random
 
 import numpy as np
 
@@ -21,7 +22,7 @@ class Photometric:
                             (lowest_resolution, 0.8), {"downscale": 3, "upscale": 1}, p=0.7
                         ),
                         A.GaussianBlur(sigma_limit=(0.5, 1.2), p=0.15),
-                        A.MotionBlur((3, 5), allow_shifted=False, p=0.15),
+                        A.MotionBlur((3, 5), allow_shifted=False, direction_range=(0, 0), p=0.15),
                     ],
                     p=0.4 * strength,
                 ),
@@ -34,7 +35,7 @@ class Photometric:
 
     def __call__(self, images: np.ndarray, rng: np.random.Generator) -> None:
         """Change a batch of grey images in place."""
-        # albumentations keeps its own generator, which every worker would otherwise repeat.
-        self.transform.set_random_seed(int(rng.integers(2**31)))
+        # Its own generators would repeat in every worker, and one seed would tie its transforms.
+        self.transform.set_random_state(rng, random.Random(int(rng.integers(2**31))))
         for image in images:
             image[:] = self.transform(image=image)["image"]
