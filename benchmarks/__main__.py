@@ -49,4 +49,5 @@ def main(
         rewrite(ROOT / "docs" / page, name, text)
 
 
-typer.run(main)
+if __name__ == "__main__":
+    typer.run(main)

@@ -6,7 +6,7 @@ import numpy as np
 
 from benchmarks.cases import Face, aflw2000_faces, afw_photos
 from benchmarks.folders import DATA
-from benchmarks.page import table
+from benchmarks.page import markdown_table
 from benchmarks.systems import System, TakesBoxes
 from nosepose.datasets.scenes import faceless
 from nosepose.evaluation.detected_poses import failed, nearest
@@ -77,4 +77,4 @@ def section(systems: Sequence[System]) -> str:
         ["AFW detection, hit / false", *_on_afw(systems), "96% / 15%"],
         ["Noses a picture without people", *_without_people(systems), "under 0.05"],
     ]
-    return table(["Test", *(system.name for system in systems), "Our goal"], rows)
+    return markdown_table(["Test", *(system.name for system in systems), "Our goal"], rows)

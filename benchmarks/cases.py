@@ -1,7 +1,6 @@
 """The test photos, as every system gets them."""
 
 from collections.abc import Iterator
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -32,11 +31,11 @@ def aflw2000_faces(with_covers: bool = False) -> Iterator[Face]:
     """The face box bounds the 68 true points."""
     rng = np.random.default_rng(0)
     for record in aflw2000.read(DATA / "aflw2000"):
-        face, points = Face.of(record), aflw2000.landmarks(Path(str(record.picture)))
-        yield face._replace(
-            rgb=covered(face.rgb, points, rng) if with_covers else face.rgb,
-            face=np.concatenate([points[:, :2].min(0), points[:, :2].max(0)]),
-        )
+        face = Face.of(record)
+        if with_covers:
+            points = aflw2000.landmarks(str(record.picture))
+            face = face._replace(rgb=covered(face.rgb, points, rng))
+        yield face
 
 
 class Group(NamedTuple):

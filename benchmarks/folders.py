@@ -4,4 +4,4 @@ import os
 from pathlib import Path
 
 ROOT = Path(__file__).parents[1]
-DATA = Path(os.environ.get("NOSEPOSE_DATA", "data"))
+DATA = Path(os.environ.get("NOSEPOSE_DATA", "data")).expanduser()

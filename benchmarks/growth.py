@@ -14,7 +14,7 @@ import numpy as np
 from PIL import Image
 
 from benchmarks.folders import DATA
-from benchmarks.page import table
+from benchmarks.page import markdown_table
 from benchmarks.processes import NOSEPOSE, Cost, cost_of
 from nosepose import NosePose
 from nosepose.media.photos import find_files, read_photo
@@ -97,7 +97,7 @@ def section() -> str:
         ]
         for work, cost in usual.items()
     ]
-    return table(["Work", "That size", "Ten times that", "Growth"], rows)
+    return markdown_table(["Work", "That size", "Ten times that", "Growth"], rows)
 
 
 if __name__ == "__main__":

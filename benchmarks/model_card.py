@@ -9,7 +9,7 @@ from benchmarks.accuracy import photo_outcome
 from benchmarks.cases import Face, aflw2000_faces
 from benchmarks.folders import DATA
 from benchmarks.ours import Ours
-from benchmarks.page import table
+from benchmarks.page import markdown_table
 from nosepose.datasets.table import read as read_table
 from nosepose.geometry.boxes import NOSE_BOX_SIDE, box_sides, scale_boxes
 from nosepose.geometry.crops import shrink
@@ -48,7 +48,7 @@ def _table(title: str, groups: Groups) -> str:
             *(f"{m:.1%}" for m in means[2:5]),
         ]
 
-    return table([title, *COLUMNS], ([name, *cells(rows)] for name, rows in groups))
+    return markdown_table([title, *COLUMNS], ([name, *cells(rows)] for name, rows in groups))
 
 
 def _at_size(face: Face, pixels: int) -> Face:

@@ -7,8 +7,10 @@ from pathlib import Path
 from nosepose.files import writing_text
 
 
-def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
-    return "\n".join(f"| {' | '.join(row)} |" for row in [header, ["---"] * len(header), *rows])
+def markdown_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    """Markdown. A short row ends in empty cells."""
+    filled = ([*row, *[""] * (len(header) - len(row))] for row in rows)
+    return "\n".join(f"| {' | '.join(row)} |" for row in [header, ["---"] * len(header), *filled])
 
 
 def rewrite(page: Path, name: str, text: str) -> None:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from benchmarks.cases import aflw2000_faces
-from benchmarks.page import table
+from benchmarks.page import markdown_table
 from nosepose import NosePose
 from nosepose.geometry.boxes import box_centres, box_sides, squares
 from nosepose.geometry.rotations import wrap_degrees
@@ -24,4 +24,6 @@ def section() -> str:
     rows = [
         [f"{s:.0%}", *(f"{e:.2f}°" for e in row)] for s, row in zip(_SHIFTS, means, strict=True)
     ]
-    return table(["Shift, of the box's side", *(f"Size × {scale}" for scale in _SCALES)], rows)
+    return markdown_table(
+        ["Shift, of the box's side", *(f"Size × {scale}" for scale in _SCALES)], rows
+    )

@@ -10,7 +10,7 @@ import numpy as np
 from benchmarks.cases import afw_photos
 from benchmarks.folders import DATA
 from benchmarks.ours import Ours
-from benchmarks.page import table
+from benchmarks.page import markdown_table
 from benchmarks.peers.face_mesh import FaceMesh
 from benchmarks.peers.whole_face import FsaNet, Opentrack
 from benchmarks.processes import NOSEPOSE, cost_of
@@ -75,4 +75,4 @@ def section(mediapipe: Path | None) -> str:
             "0.5 s, 200 MB",
         ],
     ]
-    return table(["Work", *(system.name for system in systems), "Our goal"], rows)
+    return markdown_table(["Work", *(system.name for system in systems), "Our goal"], rows)

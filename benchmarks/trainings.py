@@ -1,16 +1,13 @@
-"""Figures that take a training each. Finished runs are kept, and cut ones resume."""
+"""Figures that take a training each. Runs are kept until their inputs change, and resume."""
 
-import json
-import subprocess
 import sys
 from pathlib import Path
 
 import numpy as np
-import xxhash
 
-from benchmarks.folders import ROOT
-from benchmarks.page import table
-from nosepose.training.checkpoints import locate
+from benchmarks.page import markdown_table
+from benchmarks.reproduction.running import log_progress, run_all
+from benchmarks.reproduction.runs import Run, Workspace
 
 _SEEDS = (0, 1, 2)
 _FINE_TUNINGS = {
@@ -27,38 +24,28 @@ _REGIONS = {
 }
 
 
-def _metrics(folder: Path, *options: str) -> dict[str, float]:
-    if not (folder / "metrics.json").exists():
-        command = [sys.executable, "train.py", *options, f"hydra.run.dir='{folder}'"]
-        subprocess.run(command, cwd=ROOT, check=True, stdout=sys.stderr)
-    return json.loads((folder / "metrics.json").read_text(encoding="utf-8"))
+def _metrics(run: Run) -> dict[str, float]:
+    log_progress()
+    if run_all(run.workspace, [run], download=True) or not run.finished or run.outdated():
+        sys.exit(f"{run} was not trained, for the reason above")
+    return run.metrics()
 
 
 def fine_tuning(runs: Path) -> str:
-    weights, rows = xxhash.xxh32_hexdigest(locate("shipped").read_bytes()), []
+    rows = []
     for test, (experiment, axis, published, goal) in _FINE_TUNINGS.items():
-        scores = [
-            _metrics(
-                runs / f"{experiment}_{weights}_{seed}",
-                f"experiment={experiment}",
-                f"seed={seed}",
-                f"split_seed={seed}",
-            )
-            for seed in _SEEDS
-        ]
+        scores = [_metrics(Run(Workspace(runs), experiment, seed)) for seed in _SEEDS]
         strict, weak = ([s[f"test/{axis}_{kind}"] for s in scores] for kind in ("strict", "weak"))
         ours = " / ".join(f"{np.mean(v):.1f} ± {np.std(v, ddof=1):.1f}" for v in (strict, weak))
         rows.append([test, published, ours, goal])
-    return table(["Strict / weak, %", "Papers", "Ours", "Our goal"], rows)
+    return markdown_table(["Strict / weak, %", "Papers", "Ours", "Our goal"], rows)
 
 
 def regions(runs: Path) -> str:
     rows = []
     for region, shows in _REGIONS.items():
-        scores = _metrics(
-            runs / f"region_{region}", "experiment=region_size", f"crop.region={region}"
-        )
+        scores = _metrics(Run(Workspace(runs), "region_size", region=region))
         rows.append(
             [f"{region} H", shows, *(f"{scores[f'test/{k}']:.2f}°" for k in ("mae", "geodesic"))]
         )
-    return table(["Region", "Shows", "Mean error", "Geodesic"], rows)
+    return markdown_table(["Region", "Shows", "Mean error", "Geodesic"], rows)

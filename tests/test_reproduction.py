@@ -12,10 +12,12 @@ from PIL import Image
 from pydantic import ValidationError
 from typer.testing import CliRunner
 
+from benchmarks import trainings
 from benchmarks.reproduction.__main__ import main, reproduce
 from benchmarks.reproduction.catalogue import GRIDS, Chapter, Plot, experiments
 from benchmarks.reproduction.running import LOCK_FILE, plan
 from benchmarks.reproduction.runs import Run, Workspace
+from nosepose.datasets.records import fingerprint
 from nosepose.errors import InputError
 from nosepose.training import checkpoints
 from nosepose.training.config import CONF
@@ -203,3 +205,23 @@ def test_a_new_option_outdates_a_finished_run_only_if_it_is_on(project, value, o
 def test_datasets_that_the_shipped_models_label_depend_on_their_weights(tmp_path):
     assert len(Run(Workspace(tmp_path), "sfew/svm").inputs()["labellers"]) == 2
     assert "labellers" not in Run(Workspace(tmp_path), "afw/svm").inputs()
+
+
+def test_a_fine_tuning_depends_on_the_weights_that_it_starts_from(tmp_path):
+    start = fingerprint(checkpoints.locate("shipped"))
+    assert Run(Workspace(tmp_path), "fine_tuned_afw").inputs()["init"] == [start]
+
+
+def test_the_region_table_reads_kept_runs_and_refuses_outdated_ones(tmp_path, monkeypatch):
+    monkeypatch.setenv("NOSEPOSE_DATA", str(tmp_path / "no_data"))
+    monkeypatch.setattr(trainings, "log_progress", lambda: None)
+    for region in (0.3, 0.5, 0.8, 1.3):
+        run = Run(Workspace(tmp_path), "region_size", region=region)
+        run.folder.mkdir(parents=True)
+        (run.folder / "config.yaml").write_text(json.dumps(run.config))
+        scores = {"test/mae": run.config["crop"]["region"], "test/geodesic": 7}
+        (run.folder / "metrics.json").write_text(json.dumps(scores))
+    assert "| 0.8 H | eyes and mouth | 0.80° | 7.00° |" in trainings.regions(tmp_path)
+    (run.folder / "config.yaml").write_text(json.dumps(run.config | {"seed": 9}))
+    with pytest.raises(SystemExit, match=r"region1\.3_seed0 was not trained"):
+        trainings.regions(tmp_path)

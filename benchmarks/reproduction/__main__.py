@@ -3,7 +3,6 @@
 python -m benchmarks.reproduction --help
 """
 
-import logging
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -13,7 +12,7 @@ import typer
 from benchmarks.reproduction.catalogue import Chapter, experiments, read_chapters
 from benchmarks.reproduction.outcomes import Outcomes
 from benchmarks.reproduction.page import write_page
-from benchmarks.reproduction.running import plan, run_all
+from benchmarks.reproduction.running import log_progress, plan, run_all
 from benchmarks.reproduction.runs import Run, Workspace
 from nosepose.errors import InputError
 
@@ -53,10 +52,7 @@ def main(
     page_only: Annotated[bool, typer.Option("--page-only", help="Run nothing.")] = False,
 ) -> None:
     """Run the papers' experiments whose data is present, and write the page that compares them."""
-    logging.basicConfig(format="%(asctime)s  %(message)s", datefmt="%H:%M:%S")
-    for name in ("nosepose", "benchmarks"):
-        logging.getLogger(name).setLevel(logging.INFO)
-    logging.getLogger("lightning.pytorch.utilities.rank_zero").setLevel(logging.WARNING)
+    log_progress()
     workspace, chapters = Workspace(out.expanduser(), threads=threads), read_chapters()
     try:
         runs = [] if page_only else plan(workspace, experiments(chapters), names or [], seeds)

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from benchmarks.page import markdown_table
 from benchmarks.reproduction.catalogue import GRIDS, Chapter, Descriptors, Scores, Subregions
 from benchmarks.reproduction.images import Curves, Gallery, curves_by_subregions, side_by_side
 from benchmarks.reproduction.outcomes import Outcome, Outcomes
@@ -122,10 +123,5 @@ def _seeds(outcome: Outcome) -> str:
 
 
 def _markdown(header: Sequence[str], lines: list[list[str]]) -> str:
-    rows = [
-        header,
-        ["---"] * len(header),
-        *(line + [""] * (len(header) - len(line)) for line in lines),
-    ]
-    text = "\n".join(f"| {' | '.join(row)} |" for row in rows)
+    text = markdown_table(header, lines)
     return f"{text}\n\n{_OUTDATED_NOTE}" if OUTDATED in text else text

@@ -19,6 +19,13 @@ OUTDATED_FOLDER = "outdated"
 LOCK_FILE = "running.lock"
 
 
+def log_progress() -> None:
+    logging.basicConfig(format="%(asctime)s  %(message)s", datefmt="%H:%M:%S")
+    for name in ("nosepose", "benchmarks"):
+        logging.getLogger(name).setLevel(logging.INFO)
+    logging.getLogger("lightning.pytorch.utilities.rank_zero").setLevel(logging.WARNING)
+
+
 def plan(
     workspace: Workspace,
     experiments: Mapping[str, Sequence[int | None]],

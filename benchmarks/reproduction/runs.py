@@ -44,6 +44,8 @@ class Run:
     seed: int = 0
     grid: int | None = None
     """Which of a sweep over subregions this is."""
+    region: float | None = None
+    """Likewise for a sweep over `crop.region`."""
 
     def __str__(self) -> str:
         return self.folder.relative_to(self.workspace.out).as_posix()
@@ -51,6 +53,7 @@ class Run:
     @property
     def folder(self) -> Path:
         part = f"grid{self.grid}_" if self.grid else ""
+        part += f"region{self.region}_" if self.region else ""
         return self.workspace.out / self.experiment / f"{part}seed{self.seed}"
 
     @cached_property
@@ -85,6 +88,7 @@ class Run:
             options += [f"experiment={self.experiment}", f"seed={self.seed}"]
             options += [f"split_seed={self.seed}"]
             options += [f"model.grids=[{self.grid}]"] if self.grid else []
+            options += [f"crop.region={self.region}"] if self.region else []
             return expand(hydra.compose("train", options))
 
     def _datasets(self) -> list[Config]:
@@ -110,6 +114,8 @@ class Run:
         if any("labels" in section for section in self._datasets()):
             models["labellers"] = list(SHIPPED)
         files = {key: [locate(name, ".onnx") for name in names] for key, names in models.items()}
+        if start := self.config.get("init"):
+            files["init"] = [locate(start)]
         places = [place for section in self._datasets() for place in _places(section)]
         files["labels"] = [
             t for p in places for t in ([p] if p.is_file() else sorted(p.glob("*.csv")))
