@@ -84,9 +84,13 @@ def cut_short(path, share):
     return path
 
 
+def invoke(*arguments):
+    """`nosepose`, in this process."""
+    return CliRunner().invoke(app, [*map(str, arguments)], catch_exceptions=False)
+
+
 def predict(*arguments):
-    """`nosepose predict`, in this process."""
-    return CliRunner().invoke(app, ["predict", *map(str, arguments)], catch_exceptions=False)
+    return invoke("predict", *arguments)
 
 
 def portrait_frames(count):

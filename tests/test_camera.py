@@ -10,19 +10,18 @@ import cv2
 import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
-from typer.testing import CliRunner
 
 from nosepose import InputError
-from nosepose.cli.main import app
+from nosepose.cli.signals import ending_signals
 from nosepose.geometry.rotations import angles_to_rotations, pan_tilt_to_rotations
 from nosepose.media.opentrack import Sender, datagram
 from nosepose.media.video import Video
-from tests.clips import portrait_frames, write_clip
+from tests.clips import invoke, portrait_frames, write_clip
 from tests.support import rows
 
 
 def camera(*arguments):
-    return CliRunner().invoke(app, ["camera", *map(str, arguments)], catch_exceptions=False)
+    return invoke("camera", *arguments)
 
 
 def test_a_datagram_has_opentracks_units_signs_and_order():
@@ -116,3 +115,11 @@ def test_a_recording_never_replaces_a_file(tmp_path):
 def test_a_bad_address_is_refused(address):
     with pytest.raises(InputError, match="HOST:PORT"):
         Sender(address)
+
+
+@pytest.mark.skipif(not hasattr(signal, "SIGHUP"), reason="needs hang-ups")
+def test_under_nohup_a_hang_up_ends_nothing(monkeypatch):
+    monkeypatch.setattr(
+        signal, "getsignal", lambda n: None if n == signal.SIGTERM else signal.SIG_IGN
+    )
+    assert ending_signals() == [signal.SIGINT, signal.SIGTERM]

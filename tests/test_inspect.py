@@ -7,12 +7,11 @@ import sys
 import numpy as np
 import pytest
 from PIL import Image
-from typer.testing import CliRunner
 
-from nosepose.cli.main import app
 from nosepose.datasets import table
 from nosepose.errors import InputError
 from nosepose.training.tasks.inspection import inspect_dataset
+from tests.clips import invoke
 from tests.support import rows, write_table
 
 
@@ -29,7 +28,7 @@ def changed(labels, name, change):
 
 
 def inspect(*arguments):
-    return CliRunner().invoke(app, ["inspect", *map(str, arguments)], catch_exceptions=False).stdout
+    return invoke("inspect", *arguments).stdout
 
 
 def test_a_bad_label_comes_first(labels, tmp_path):

@@ -17,6 +17,7 @@ from nosepose.api import SMALLEST_FACE, NosePose
 from nosepose.cli import options
 from nosepose.cli.presentation import Presentation, Row
 from nosepose.cli.results import as_table, check_destination, write_results
+from nosepose.cli.signals import ending_signals
 from nosepose.errors import InputError
 from nosepose.geometry.boxes import box_areas
 from nosepose.geometry.camera import Camera
@@ -137,11 +138,7 @@ def _stopped_by_signals() -> Iterator[threading.Event]:
         stop.set()
         signal.signal(number, signal.SIG_DFL)  # a second one gets past a camera that hangs
 
-    # The last two come from closing the terminal or Ctrl-Break; no system has both.
-    names = ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK")
-    numbers = [getattr(signal, name) for name in names if hasattr(signal, name)]
-    heeded = [n for n in numbers if n == signal.SIGINT or signal.getsignal(n) != signal.SIG_IGN]
-    earlier = {number: signal.signal(number, ask_to_stop) for number in heeded}
+    earlier = {number: signal.signal(number, ask_to_stop) for number in ending_signals()}
     try:
         yield stop
     finally:

@@ -12,10 +12,10 @@ import cv2
 from nosepose.api import NosePose
 from nosepose.cli.page.guard import HOST
 from nosepose.cli.page.visits import Storage
+from nosepose.cli.signals import ending_signals
 from nosepose.errors import InputError
 
 USUAL_PORT = 7860
-_ENDING_SIGNALS = ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK")
 
 
 def launch(model: NosePose, port: int | None, browser: bool) -> None:
@@ -27,9 +27,8 @@ def launch(model: NosePose, port: int | None, browser: bool) -> None:
 
         server = Server(model, storage, browser)
         # Uvicorn repeats a signal once it has stopped, which by default would leave the folder.
-        for name in _ENDING_SIGNALS:
-            if hasattr(signal, name):
-                signal.signal(getattr(signal, name), server.handle_exit)
+        for number in ending_signals():
+            signal.signal(number, server.handle_exit)
         server.run([listener])
 
 
