@@ -23,8 +23,10 @@ import cv2
 import typer
 
 from nosepose import InputError, NosePose
+from nosepose.api import SMALLEST_FACE
 from nosepose.cli.extras import needing
-from nosepose.cli.inputs import gather
+from nosepose.cli.inputs import Source, gather
+from nosepose.cli.options import DetectorOption, FovOption, MinFaceOption, PoseOption
 from nosepose.cli.presentation import COLUMNS, PLAIN, Row
 from nosepose.cli.results import check_destination
 from nosepose.files import writing_text
@@ -60,13 +62,14 @@ class Predictor:
         return _csv(rows).partition("\n")[2], error
 
     def rows(self, path: Path) -> Iterator[Row]:
+        name = Source(path).name
         if is_video(path):
             for frame in self.model.track(path):
-                yield from PLAIN.frame_rows(str(path), frame)
+                yield from PLAIN.frame_rows(name, frame)
         else:
             rgb = read_photo(path)
             for row in PLAIN.rows(rgb, self.model(rgb)) or [{}]:
-                yield {"source": str(path)} | row
+                yield {"source": name} | row
 
 
 def _csv(rows: list[Row]) -> str:
@@ -122,6 +125,7 @@ def predict(
     keys = {path: ascii((_stamp(path), options, models)) for path in paths}
     progress = out.with_name(f".{out.name}.progress")
     out.parent.mkdir(parents=True, exist_ok=True)
+    progress.touch(0o600)  # it holds the rows of a table that may be private
     with closing(sqlite3.connect(progress)) as done:
         done.execute("CREATE TABLE IF NOT EXISTS files (key PRIMARY KEY, result, failed)")
         done.execute("DELETE FROM files WHERE failed")  # perhaps it can be read now
@@ -183,7 +187,7 @@ def _on_ray(
 
 def _write(done: sqlite3.Connection, keys: dict[Path, str], out: Path) -> list[str]:
     errors, any_rows = [], False
-    with writing_text(out) as table:
+    with writing_text(out.resolve()) as table:  # a link stays one
         table.write(_csv([]))
         for path, key in keys.items():
             found = done.execute("SELECT result FROM files WHERE key = ?", [key]).fetchone()
@@ -200,10 +204,10 @@ def main(
     inputs: Annotated[list[Path], typer.Argument(help="Photos, videos and folders of them.")],
     out: Annotated[Path, typer.Option(help="The .csv table to write.")],
     workers: Annotated[int, typer.Option(min=1, help="Processes, one core each.")] = core_count(),
-    pose: Annotated[Path | None, typer.Option(help="An exported pose model.")] = None,
-    detector: Annotated[Path | None, typer.Option(help="An exported detector.")] = None,
-    min_face: Annotated[float, typer.Option(help="The smallest face, in pixels.")] = 24,
-    fov: Annotated[float | None, typer.Option(help="The camera's field of view.")] = None,
+    pose: PoseOption = None,
+    detector: DetectorOption = None,
+    min_face: MinFaceOption = SMALLEST_FACE,
+    fov: FovOption = None,
 ) -> None:
     """Write the result table for a collection. Repeat an interrupted command to resume it."""
     options: dict[str, Any] = {"pose": pose, "detector": detector, "min_face": min_face, "fov": fov}

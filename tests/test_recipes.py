@@ -5,6 +5,7 @@ import os
 import shutil
 import socket
 import sys
+from pathlib import Path
 
 import pytest
 import yaml
@@ -71,6 +72,14 @@ def test_ray_gives_the_tools_table_past_bad_files_a_crash_and_an_interruption(
     nosepose("predict", "in", "--out", "tool.csv", cwd=tmp_path)
     assert len(rows(tmp_path / "tool.csv")) == 2
     assert (tmp_path / "poses.csv").read_bytes() == (tmp_path / "tool.csv").read_bytes()
+
+
+def test_a_name_like_a_number_stays_text_as_in_the_tool(tmp_path, monkeypatch):
+    from recipes import ray_predict
+
+    monkeypatch.chdir(tmp_path)
+    lines, error = ray_predict.Predictor({}).result(Path(shutil.copy(PORTRAIT, "0012")))
+    assert lines.startswith("./0012,") and not error
 
 
 def test_without_ray_the_recipe_gives_the_install_line(monkeypatch):
