@@ -59,6 +59,14 @@ def server(tmp_path, monkeypatch):
         server.shutdown()
 
 
+def test_a_tilde_that_no_shell_expanded_makes_no_folder_of_that_name(server, tmp_path, monkeypatch):
+    for variable in "HOME", "USERPROFILE":
+        monkeypatch.setenv(variable, str(tmp_path / "home"))
+    monkeypatch.chdir(tmp_path)
+    downloads.ensure("afw", "~/afw")
+    assert (tmp_path / "home/afw/anno.mat").is_file() and not (tmp_path / "~").exists()
+
+
 @pytest.mark.parametrize(("name", "author"), [("afw", "Ramanan"), ("pointing04", "Gourier")])
 def test_an_absent_dataset_is_downloaded_once_after_its_terms(
     server, tmp_path, capsys, name, author

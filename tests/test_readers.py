@@ -29,6 +29,17 @@ def test_afw(tmp_path):
     assert_read_as_written(afw.read(tmp_path), faces)
 
 
+@pytest.mark.parametrize(
+    ("reader", "write"),
+    [(afw, write_afw), (pointing04, write_pointing04), (aflw2000, write_aflw2000)],
+)
+def test_a_tilde_that_no_shell_expanded_is_the_home_folder(reader, write, tmp_path, monkeypatch):
+    for variable in "HOME", "USERPROFILE":
+        monkeypatch.setenv(variable, str(tmp_path))
+    faces = write(tmp_path / "set", **({"shots": 1} if reader is pointing04 else {"photos": 2}))
+    assert reader.read("~/set")[0].picture.path == faces[0].photo
+
+
 def test_damaged_afw_labels_are_named(tmp_path):
     (tmp_path / "anno.mat").write_text("<html>")
     with pytest.raises(InputError, match=r"anno\.mat: damaged.*delete"):

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
+from nosepose.alignment.shapes import NOSE_TIP
 from nosepose.datasets.landmarks import box_around
 from nosepose.datasets.matlab import POSE, pose_angles, read_arrays
 from nosepose.datasets.records import PhotoFile, Record
@@ -12,13 +13,13 @@ from nosepose.geometry.boxes import face_size, nose_boxes
 
 MAX_DEGREES = 99
 """The customary limit on every angle, which leaves 1,969 faces."""
-NOSE_TIP = 30
 RESTORE = "unpack AFLW2000-3D.zip again"
 
 
 def read(root: str | Path) -> list[Record]:
     """The usable faces, in the order of their names."""
-    files = (path for path in Path(root).rglob("image*") if path.suffix in (".jpg", ".mat"))
+    root = Path(root).expanduser()
+    files = (path for path in root.rglob("image*") if path.suffix in (".jpg", ".mat"))
     photos = {path.with_suffix(".jpg") for path in files if path.stem[5:].isdigit()}
     if not photos:
         raise InputError(

@@ -17,7 +17,7 @@ NOSE_TIP = 2
 
 def read(root: str | Path) -> list[Record]:
     """Pitch and roll are left unlabelled: AFW's are too coarse to train on."""
-    labels = next(Path(root).rglob("anno.mat"), None)
+    labels = next(Path(root).expanduser().rglob("anno.mat"), None)
     if labels is None:
         raise InputError(f"{root}: no anno.mat; delete the folder to have AFW downloaded again")
     try:

@@ -76,7 +76,7 @@ def ensure(name: str, root: str | Path) -> None:
     """Download a dataset unless `root` has it. It appears there complete or not at all."""
     if name not in SOURCES:
         raise InputError(f"{name!r} has no download; only {' and '.join(SOURCES)} have one")
-    source, root = SOURCES[name], Path(root).resolve()
+    source, root = SOURCES[name], Path(root).expanduser().resolve()
     if any(root.rglob(source.marker)):
         return
     if root.is_file():

@@ -16,9 +16,9 @@ from nosepose.datasets.folders import Source, by_stem, files_in
 from nosepose.datasets.overlay import photo_of, with_user_labels
 from nosepose.datasets.records import TAGS, Box, PhotoFile, Record
 from nosepose.datasets.sheets import read_rows
+from nosepose.datasets.table import image_path
 from nosepose.errors import InputError
 from nosepose.media.photos import read_photo
-from nosepose.media.tables import unguard
 
 log = logging.getLogger(__name__)
 
@@ -122,7 +122,7 @@ def _face_box(mask: Path) -> Box | None:
 def _good_photos(table: Path, photos: set[Path]) -> set[Path]:
     good, tagged = set(), set()
     for row in read_rows(table, "image", ("image", "tag")):
-        photo = (table.parent / unguard(row.text("image")).replace("\\", "/")).resolve()
+        photo = image_path(row, table).resolve()
         if not photo.is_file():
             raise row.error(f"no image at {photo}; the path starts at the table's folder")
         if (tag := row.text("tag").lower()) not in ("good", "inconsistent"):

@@ -20,7 +20,7 @@ PHOTO_NAME = re.compile(
 
 def read(root: str | Path) -> list[Record]:
     """One record for each row of `root`/noses.csv or, without one, of our own table."""
-    root = Path(root)
+    root = Path(root).expanduser()
     fix = f"restore it, or delete {root} to have Pointing'04 downloaded again"
     photos = _photos_by_shot(root)
     boxes = root / "noses.csv" if (root / "noses.csv").exists() else NOSE_BOXES

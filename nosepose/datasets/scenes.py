@@ -43,7 +43,8 @@ class Scene:
 
 def faceless(folder: Path) -> dict[str, list[Record]]:
     """A folder's photos as records without a nose: every third for validation."""
-    records = [Record(PhotoFile(path), None, origin=str(folder)) for path in find_files(folder)]
+    photos = find_files(folder.expanduser())
+    records = [Record(PhotoFile(path), None, origin=str(folder)) for path in photos]
     if not records:
         raise InputError(f"{folder}: no photos; give dataset.negatives a folder of them, or null")
     return {"train": [r for i, r in enumerate(records) if i % 3], "val": records[::3]}

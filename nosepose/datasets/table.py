@@ -26,7 +26,7 @@ def read(table: str | Path, check_images: bool = True) -> list[Record]:
     photo_at = cache(PhotoFile)  # one object per photo, so that it is fingerprinted once
     records = []
     for row in read_rows(table, "image", COLUMNS):
-        path = _image_path(row, table)
+        path = image_path(row, table)
         if check_images and not os.path.isfile(path):  # noqa: PTH113 (is_file can raise)
             raise row.error(
                 f"no image at {path}; restore it or correct the path, which starts at the "
@@ -54,11 +54,11 @@ def _ignored_regions(table: Path) -> dict[Path, tuple[Box, ...]]:
     regions: dict[Path, list[Box]] = {}
     for row in read_rows(table, "image", COLUMNS) if table.exists() else ():
         if box := read_box(row, BOX_COLUMNS, allow_empty_area=True):
-            regions.setdefault(_image_path(row, table), []).append(box)
+            regions.setdefault(image_path(row, table), []).append(box)
     return {path: tuple(boxes) for path, boxes in regions.items()}
 
 
-def _image_path(row: Row, table: Path) -> Path:
+def image_path(row: Row, table: Path) -> Path:
     if not row.text("image"):
         raise row.error("the image cell is empty; name a photo or delete the row")
     return table.parent / unguard(row.text("image")).replace("\\", "/")
