@@ -55,8 +55,9 @@ def claim_folder(folder: Path, config: Config, contents: object = None) -> None:
             f"{folder}: the photos, labels or starting model have changed since this run began; "
             "train again with a new hydra.run.dir"
         )
-    with replacing(stored) as scratch:
-        scratch.write_text(digest)
+    if not stored.exists():
+        with replacing(stored) as scratch:
+            scratch.write_text(digest)
     if not begun:
         with replacing(folder / CONFIG_FILE) as scratch:
             OmegaConf.save(OmegaConf.create(config), scratch)
