@@ -16,8 +16,11 @@ _MOST_FACES = 20
 def main(mode: str) -> None:
     photos = mode == "photos"
     with FaceMesh(static_image_mode=photos, max_num_faces=_MOST_FACES if photos else 1) as mesh:
-        while sys.stdin.buffer.peek(1):
-            (height, width, _), pixels = pickle.load(sys.stdin.buffer)
+        while True:
+            try:
+                (height, width, _), pixels = pickle.load(sys.stdin.buffer)
+            except EOFError:
+                return
             rgb = np.frombuffer(pixels, np.uint8).reshape(height, width, 3)
             started = time.process_time()
             faces = mesh.process(rgb).multi_face_landmarks or []
