@@ -36,7 +36,7 @@ def camera(
     draw: Annotated[
         bool, typer.Option("--draw", help="Show a window. C sets the neutral pose; Q quits.")
     ] = False,
-    record: Annotated[Path | None, typer.Option(help="An .mp4 file for the drawn video.")] = None,
+    record: Annotated[Path | None, options.path_option("An .mp4 file for the drawn video.")] = None,
     out: options.OutOption = None,
     opentrack: Annotated[
         bool, typer.Option("--opentrack", help=f"Send the pose to {udp.HOST}:{udp.PORT} over UDP.")

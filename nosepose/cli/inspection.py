@@ -9,7 +9,8 @@ from typing import Annotated, Any
 import typer
 
 from nosepose.cli.extras import needing
-from nosepose.cli.research import with_label_table
+from nosepose.cli.options import path_option
+from nosepose.cli.overrides import for_hydra
 from nosepose.errors import InputError
 
 _LISTED = 10
@@ -24,7 +25,7 @@ def inspect(
         str, typer.Option(help="The model to compare with: a run, a checkpoint or an ONNX file.")
     ] = "shipped",
     out: Annotated[
-        Path | None, typer.Option(help="A new folder for the sheets; in outputs/ by default.")
+        Path | None, path_option("A new folder for the sheets; in outputs/ by default.")
     ] = None,
 ) -> None:
     """Show a dataset's counts, classes and faces, and the labels most at odds with a model."""
@@ -37,7 +38,7 @@ def inspect(
 
     logging.basicConfig(format="%(message)s")
     name = dataset.removeprefix("dataset=")
-    found = inspect_dataset(with_label_table([f"dataset={name}", *(options or [])]), pose)
+    found = inspect_dataset(for_hydra([f"dataset={name}", *(options or [])]), pose)
     written = found.save(folder)
     _show(found.title, split_counts(found.splits))
     for axis, classes in found.classes.items():
@@ -49,7 +50,7 @@ def inspect(
         print("The shipped model made these poses: judge them by eye, or give --pose another.\n")
     else:
         _show(f"Against the model {pose}, in degrees", found.comparison.agreement())
-        axes = list(found.comparison.pairs())
+        axes = [found.angle_names[axis] for axis in found.comparison.pairs()]
         columns = ["gap", *axes, *(f"model_{axis}" for axis in axes), "image"]
         worst = found.rows()[: min(_LISTED, len(found.comparison.most_at_odds))]
         _show("Most at odds", [{column: row[column] for column in columns} for row in worst])

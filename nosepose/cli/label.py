@@ -4,6 +4,7 @@ import os
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import closing, suppress
+from itertools import chain
 from pathlib import Path
 from typing import Annotated
 
@@ -25,7 +26,7 @@ COLUMNS = ("image", *BOX_COLUMNS, *AXES, "group", "split", "score", "uncertainty
 
 def label(
     folder: Annotated[Path, typer.Argument(exists=True, file_okay=False, help="Your photos.")],
-    out: Annotated[Path | None, typer.Option(help="FOLDER/noses.csv by default.")] = None,
+    out: Annotated[Path | None, options.path_option("FOLDER/noses.csv by default.")] = None,
     pose: options.PoseOption = None,
     detector: options.DetectorOption = None,
     min_face: options.MinFaceOption = SMALLEST_FACE,
@@ -52,9 +53,16 @@ def label(
     with (
         resuming(table, sources, model, (min_face, device)) as journal,
         closing(batch.rows(journal)) as results,
-        writing_text(table) as stream,
     ):
-        write_csv(stream, COLUMNS, labels(results))
+        rows = labels(results)
+        if first := next(rows, None):
+            with writing_text(table) as stream:
+                write_csv(stream, COLUMNS, chain([first], rows))
+    if not first:
+        raise InputError(
+            f"{folder}: no nose found in any photo, so no table was written; "
+            "if the faces are small, lower --min-face"
+        )
     print(
         f"Wrote {counts['noses']} model-labelled noses to {printable(str(table))}; "
         f"{counts['without']} photos had none"
@@ -71,4 +79,5 @@ def _seen_from(table: Path, photo: str) -> str:
     whole = Path(photo).parent.resolve() / Path(photo).name
     with suppress(ValueError):  # on Windows, no relative path leads to another drive
         whole = Path(os.path.relpath(whole, table.parent.resolve()))
-    return whole.as_posix()
+    name = whole.as_posix()
+    return "./" * name[0].isspace() + name  # a table's cells are read without their outer spaces

@@ -1,22 +1,31 @@
 """Options that several commands share."""
 
+import os
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from nosepose.errors import InputError
 
-PoseOption = Annotated[Path | None, typer.Option(help="An exported pose model.")]
-DetectorOption = Annotated[Path | None, typer.Option(help="An exported detector.")]
+
+def path_option(description: str) -> Any:
+    """An option that names a file or a folder. Shells leave the ~ in --out=~/a.csv to us."""
+    return typer.Option(help=description, callback=_from_home)
+
+
+def _from_home(path: Path | None) -> Path | None:
+    return path and Path(os.path.expanduser(path))  # noqa: PTH111 (Path's raises for ~a.csv)
+
+
+PoseOption = Annotated[Path | None, path_option("An exported pose model.")]
+DetectorOption = Annotated[Path | None, path_option("An exported detector.")]
 DeviceOption = Annotated[str, typer.Option(help="cpu, or cuda with onnxruntime-gpu.")]
 MinFaceOption = Annotated[
     int, typer.Option(help="The smallest face to search for, in pixels; larger is faster.")
 ]
 ThreadsOption = Annotated[int | None, typer.Option(min=1, help="Cores to use; all by default.")]
-OutOption = Annotated[
-    Path | None, typer.Option(help="A .csv or .json file; standard output by default.")
-]
+OutOption = Annotated[Path | None, path_option("A .csv or .json file; standard output by default.")]
 FovOption = Annotated[
     float | None,
     typer.Option(

@@ -26,8 +26,8 @@ def predict(
     out: options.OutOption = None,
     draw: Annotated[
         Path | None,
-        typer.Option(
-            help="A folder for copies with boxes and axes drawn, and a plot of each video's angles."
+        options.path_option(
+            "A folder for copies with boxes and axes drawn, and a plot of each video's angles."
         ),
     ] = None,
     landmarks: options.LandmarksOption = False,

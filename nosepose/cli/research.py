@@ -5,25 +5,15 @@ import sys
 import typer
 
 from nosepose.cli.extras import needing
-
-
-def with_label_table(arguments: list[str]) -> list[str]:
-    """Let dataset=FILE.csv, or dataset.table=FILE alone, mean what they plainly do."""
-    keys = {argument.partition("=")[0] for argument in arguments}
-    result = []
-    for argument in arguments:
-        key, _, value = argument.partition("=")
-        if key == "dataset" and value.lower().endswith(".csv"):
-            result += ["dataset=csv", f'dataset.table="{value}"']
-        elif key == "dataset.table" and not keys & {"dataset", "experiment"}:
-            result += ["dataset=csv", argument]
-        else:
-            result.append(argument)
-    return result
+from nosepose.cli.overrides import for_hydra
+from nosepose.errors import InputError
 
 
 def run_job(name: str) -> None:
-    sys.argv[1:] = with_label_table(sys.argv[1:])
+    try:
+        sys.argv[1:] = for_hydra(sys.argv[1:])
+    except InputError as error:
+        sys.exit(f"Error: {error}")
     with needing("train"):
         from nosepose.training import jobs
 

@@ -16,6 +16,7 @@ from nosepose.errors import InputError
 log = logging.getLogger(__name__)
 
 TABLE = "noses.csv"
+_ROUNDING = 0.001  # degrees; `nosepose inspect` writes the owners' angles to four decimals
 
 
 def with_user_labels(records: list[Record], root: Path, labels: Path | None) -> list[Record]:
@@ -24,11 +25,13 @@ def with_user_labels(records: list[Record], root: Path, labels: Path | None) -> 
     if not labels and not path.exists():
         return records
     known = {photo_of(faces[0]): faces for faces in records_by_picture(records)}
-    rows = table.read(path)
+    rows = table.read(path, check_groups=not all(record.group for record in records))
     merged: list[Record] = []
     strangers: list[Record] = []
     for same_photo in records_by_picture(rows):
         if faces := known.get(photo_of(same_photo[0])):
+            if not labels:
+                _check_keeps_owners_angles(same_photo, faces, path)
             merged += (_merged(row, faces, len(same_photo) == 1) for row in same_photo)
         else:
             strangers += same_photo
@@ -46,6 +49,18 @@ def with_user_labels(records: list[Record], root: Path, labels: Path | None) -> 
 def photo_of(record: Record) -> Path:
     """One name for a photo, however a table spells its path."""
     return cast(PhotoFile, record.picture).path.resolve()
+
+
+def _check_keeps_owners_angles(rows: list[Record], faces: list[Record], path: Path) -> None:
+    """`nosepose label` on a dataset's folder leaves our predictions under the default name."""
+    owners = np.array([face.angles for face in faces])
+    for row in rows:
+        if row.model_labelled and (np.abs(owners - row.angles) > _ROUNDING).any(1).all():
+            raise InputError(
+                f"{row.origin}: its model-labelled angles would replace the dataset's own; "
+                f"move the table away or empty its angles, or ask for them with "
+                f"dataset.labels={path}"
+            )
 
 
 def _merged(row: Record, faces: list[Record], only_row: bool) -> Record:

@@ -25,7 +25,7 @@ def read(root: str | Path) -> list[Record]:
     photos = _photos_by_shot(root)
     boxes = root / "noses.csv" if (root / "noses.csv").exists() else NOSE_BOXES
     records = []
-    for row in table.read(boxes, check_images=False):
+    for row in table.read(boxes, check_images=False, check_groups=False):
         listed = cast(PhotoFile, row.picture).path.name
         name = PHOTO_NAME.fullmatch(listed)
         if name is None:

@@ -1,7 +1,9 @@
 """Label tables: the user's own datasets, and the training corpus."""
 
+import logging
 import math
 import os
+import re
 import unicodedata
 from functools import cache
 from pathlib import Path
@@ -13,14 +15,24 @@ from nosepose.geometry.boxes import SMALLEST_SIDE
 from nosepose.geometry.rotations import AXES
 from nosepose.media.tables import BOX_COLUMNS, MODEL_LABELLED, unguard
 
+log = logging.getLogger(__name__)
+
 FACE_COLUMNS = tuple(f"face_{column}" for column in BOX_COLUMNS)
 COLUMNS = ("image", *BOX_COLUMNS, *AXES, "group", "split", *FACE_COLUMNS)
 IGNORE_TABLE = "ignore.csv"
 _SPLIT_WORDS = {"training": "train", "valid": "val", "validation": "val", "testing": "test"}
+_PERSON_COLUMN = re.compile(
+    r"(person|subject|participant|identity)[\s_-]*(id|name|number|no\.?|#)?"
+)
+_FEWEST_TO_TELL_UNIT = 20
+_HALF_TURN_IN_RADIANS = 3.15  # π, however it was rounded
 
 
-def read(table: str | Path, check_images: bool = True) -> list[Record]:
-    """One record a row. An ignore.csv beside the table lists faces that have no label."""
+def read(table: str | Path, check_images: bool = True, check_groups: bool = True) -> list[Record]:
+    """One record a row. An ignore.csv beside the table lists faces that have no label.
+
+    `check_groups` is for tables that are the only source of who is who.
+    """
     table = Path(table).expanduser()
     ignored = _ignored_regions(table.parent / IGNORE_TABLE)
     photo_at = cache(PhotoFile)  # one object per photo, so that it is fingerprinted once
@@ -47,7 +59,35 @@ def read(table: str | Path, check_images: bool = True) -> list[Record]:
         )
     if not records:
         raise InputError(f"{table}: no rows under the header; add one row per nose")
+    _check_degrees(table, records)
+    if check_groups and not any(record.group for record in records):
+        _check_no_person_column(table)
+        log.warning(f"{table} has no groups, so photos of one person may fall in different splits")
     return records
+
+
+def _check_degrees(table: Path, records: list[Record]) -> None:
+    sizes = ([abs(angle) for angle in record.angles if abs(angle) > 0] for record in records)
+    largest = [max(row) for row in sizes if row]
+    if len(largest) >= _FEWEST_TO_TELL_UNIT and max(largest) <= _HALF_TURN_IN_RADIANS:
+        raise InputError(
+            f"{table}: every angle lies within ±π, so they look like radians; "
+            "give degrees (radians × 57.296)"
+        )
+
+
+def _check_no_person_column(table: Path) -> None:
+    """Other columns are ignored, but ignoring this one would put a person in two splits."""
+    first_photos: dict[tuple[str, str], str] = {}
+    for row in read_rows(table, "image", COLUMNS):
+        for column in filter(_PERSON_COLUMN.fullmatch, row.cells):
+            name, photo = row.cells[column].strip(), row.text("image")
+            if name and first_photos.setdefault((column, _folded(name)), photo) != photo:
+                raise row.error(
+                    f"the column {column!r} repeats {name!r} and no row has a group, so it is "
+                    "unclear whether it names people, whom splits must keep apart; if it does, "
+                    "make it the group column, and if not, give it another name"
+                )
 
 
 def _ignored_regions(table: Path) -> dict[Path, tuple[Box, ...]]:
@@ -90,8 +130,12 @@ def _angles(row: Row) -> Angles:
 
 
 def _group(row: Row) -> str | None:
+    return _folded(row.text("group")) or None
+
+
+def _folded(name: str) -> str:
     """Ann and ann are one person: taken as two, they could fall in different splits."""
-    return unicodedata.normalize("NFKC", unguard(row.text("group"))).casefold() or None
+    return unicodedata.normalize("NFKC", unguard(name)).casefold()
 
 
 def _split(row: Row) -> str | None:

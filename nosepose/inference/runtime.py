@@ -55,6 +55,10 @@ class OnnxNetwork:
 
 def _open(path: Path, threads: int, device: str) -> ort.InferenceSession:
     provider = _provider(device)
+    if path.is_dir():
+        raise InputError(
+            f"{path}: a folder, not an ONNX file; `nosepose export` writes one from a run"
+        )
     if not path.is_file():
         raise InputError(f"{path}: no such file; `nosepose export` writes one from a run")
     if path.stat().st_size > _MAX_BYTES:

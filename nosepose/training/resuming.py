@@ -42,7 +42,24 @@ def resumed_stages(folder: Path, config: Config, typed: Config) -> dict[str, Tra
         if doubts := _doubts(stage, typed):
             raise _untrusted(folder, f"its {CONFIG_FILE} has {doubts[0]}")
         changed[name] = _changed(stage, typed)
+    for stage in stored.values():
+        _check_relative_paths(folder, stage)
     return stage_settings({"stages": changed})
+
+
+def _check_relative_paths(folder: Path, stage: TrainSettings) -> None:
+    """The config holds paths as they were typed, and not where they were typed."""
+    names = [] if stage.init in ("shipped", "shipped_detector") else [stage.init]
+    for dataset in _datasets(stage):
+        names += map(dataset.arguments.get, ("root", "table", "labels", "tags"))
+    if stage.model.name in ("detector", "faster_rcnn"):
+        names.append(stage.dataset.negatives)
+    for name in map(str, filter(None, names)):
+        if not (name.startswith("~") or Path(name).is_absolute() or Path(name).exists()):
+            raise InputError(
+                f"{folder}: its {CONFIG_FILE} has the relative path {name}, which is not in "
+                f"{Path.cwd()}; resume from the directory in which the training was started"
+            )
 
 
 def _untrusted(folder: Path, reason: str) -> InputError:

@@ -11,7 +11,7 @@ import typer
 from hydra.core.override_parser.overrides_parser import OverridesParser
 
 from nosepose.cli.main import app, main
-from nosepose.cli.research import with_label_table
+from nosepose.cli.overrides import for_hydra
 from nosepose.training import config
 from tests.support import ROOT, composed
 
@@ -34,7 +34,7 @@ def try_command(words, run):
     elif run and words[1] not in UNTIL_STOPPED:
         _run(words)
     elif words[1] in SCRIPTS.values():
-        _compose(words[1], with_label_table(words[2:]))
+        _compose(words[1], for_hydra(words[2:]))
     else:
         command = typer.main.get_command(app).commands[words[1]]
         command.make_context(words[1], words[2:])

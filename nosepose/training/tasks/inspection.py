@@ -16,7 +16,7 @@ from nosepose.errors import InputError
 from nosepose.evaluation import label_plots
 from nosepose.evaluation.label_checks import Comparison, Row
 from nosepose.files import replacing
-from nosepose.geometry.rotations import AXES
+from nosepose.geometry.rotations import AXES, rotations_to_angles
 from nosepose.inference.pose_model import PoseModel
 from nosepose.media.tables import BOX_COLUMNS, MODEL_LABELLED, save_csv
 from nosepose.training.config import CONF, dataset_files, resolved, split_override, unknown_dataset
@@ -41,23 +41,34 @@ class Inspection:
     def posed_by_shipped_model(self) -> bool:
         return any(POSES in face.supplied for face in self.comparison.faces)
 
+    @property
+    def angle_names(self) -> dict[str, str]:
+        """What each axis is in the dataset's own terms."""
+        own = ("pan", "tilt", "roll") if self.comparison.labels.pan_tilt.any() else AXES
+        return dict(zip(AXES, own, strict=True))
+
     def rows(self) -> list[Row]:
         """Every face as in a label table, those most at odds with the model first."""
         comparison, names = self.comparison, [n for n, part in self.splits.items() for _ in part]
         compared = comparison.most_at_odds.tolist()
-        rows = []
+        own, rows = self.angle_names.values(), []
         for index in dict.fromkeys([*compared, *range(len(names))]):
             face = comparison.faces[index]
             picture = face.picture
             image = picture.path.absolute() if isinstance(picture, PhotoFile) else picture
+            angles = dict(zip(own, face.angles, strict=True))
+            if face.pan_tilt:  # a label table's yaw, pitch and roll are read as Euler angles
+                euler = rotations_to_angles(comparison.labels.rotations[index])
+                angles = {name: angles[name] for name in ("pan", "tilt")}
+                angles |= zip(AXES, euler.tolist(), strict=True)
             rows.append(
                 {"image": str(image)}
                 | dict(zip(BOX_COLUMNS, face.box or (), strict=True))
-                | dict(zip(AXES, face.angles, strict=True))
+                | angles
                 | {"group": face.group, "split": face.split, "falls_in": names[index]}
                 | dict(zip(FACE_COLUMNS, face.face_box or (None,) * 4, strict=True))
                 | {"labels": MODEL_LABELLED if face.model_labelled else None}
-                | {f"model_{a}": v for a, v in zip(AXES, comparison.predicted[index], strict=True)}
+                | {f"model_{a}": v for a, v in zip(own, comparison.predicted[index], strict=True)}
                 | {"gap": comparison.gaps[index]}
             )
         return rows

@@ -1,0 +1,163 @@
+"""Slips that a new user makes, none of which may pass silently or end in a riddle."""
+
+import math
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hydra.core.override_parser.overrides_parser import OverridesParser
+from PIL import Image
+
+from nosepose import InputError, NosePose
+from nosepose.cli.overrides import for_hydra
+from nosepose.datasets import pointing04, table
+from nosepose.datasets.labels import Labels
+from nosepose.datasets.overlay import with_user_labels
+from nosepose.datasets.records import PhotoFile, Record
+from nosepose.geometry.rotations import geodesic_degrees
+from nosepose.training import export
+from nosepose.training.resuming import resumed_stages
+from nosepose.training.tasks.inspection import inspect_dataset
+from tests.clips import invoke
+from tests.layouts import write_afw, write_pointing04
+from tests.support import PORTRAIT, composed, rows
+
+
+@pytest.fixture(autouse=True)
+def elsewhere(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name in "HOME", "USERPROFILE":
+        monkeypatch.setenv(name, str(tmp_path / "home"))
+
+
+def read(header, lines):
+    Path("t.csv").write_text("\n".join([header, *lines]))
+    return table.read("t.csv", check_images=False)
+
+
+def test_a_models_angles_replace_the_owners_only_when_asked(tmp_path):
+    (tmp_path / "a.png").touch()
+    owners = [Record(PhotoFile(tmp_path / "a.png"), None, (30.00001, math.nan, math.nan))]
+
+    def yaw(cells, labels=None):
+        Path("noses.csv").write_text(f"image,yaw,pitch,labels\na.png,{cells}\n")
+        return with_user_labels(owners, tmp_path, labels)[0].angles[0]
+
+    with pytest.raises(InputError, match=r"noses\.csv, row 2: .*would replace.*dataset\.labels="):
+        yaw("25,5,model-labelled")
+    assert yaw("25,5,model-labelled", tmp_path / "noses.csv") == yaw("25,5,") == 25
+    assert yaw(",5,model-labelled") == pytest.approx(yaw("30,5,model-labelled"))
+
+
+@pytest.mark.parametrize("column", ["Person", "subject", "participant", "identity", "Subject ID"])
+def test_a_column_of_people_is_not_passed_over(column, caplog):
+    with pytest.raises(InputError, match=f"row 3: the column '{column.lower()}' repeats 'ann'"):
+        read(f"image,{column},group", ["a.png,Ann,", "b.png,ann,"])
+    assert len(read(f"image,{column},group", ["a.png,Ann,1", "b.png,Ann,1"])) == 2
+    assert "no groups" not in caplog.text
+    assert len(read(f"image,{column}", ["a.png,Ann", "b.png,Bo", "c.png,", "d.png,"])) == 4
+    assert "t.csv has no groups" in caplog.text
+
+
+def test_radians_are_refused():
+    radians = [f"{i}.png,{yaw:.4f},0," for i, yaw in enumerate(np.linspace(-np.pi, np.pi, 20))]
+    header = "image,yaw,pitch,roll"
+    with pytest.raises(InputError, match=r"t\.csv: .*radians"):
+        read(header, radians)
+    for lines in radians[:5], [*radians, "a.png,0,15,"], ["a.png,0,0,0"] * 30:
+        assert len(read(header, lines)) == len(lines)
+
+
+def test_export_replaces_only_a_file_that_was_named(monkeypatch):
+    monkeypatch.setattr(export, "export", lambda run, out, _: out.write_text(run))
+    invoke("export", "r1")
+    with pytest.raises(InputError, match=r"model\.onnx: exists"):
+        invoke("export", "r2")
+    assert Path("model.onnx").read_text() == "r1"
+    invoke("export", "r2", "--out", "model.onnx")
+    assert Path("model.onnx").read_text() == "r2"
+
+
+def test_pan_and_tilt_come_back_as_the_same_rotations(tmp_path):
+    write_pointing04(root := tmp_path / "heads", people=(1, 11), shots=2)
+    original = {record.picture: record for record in pointing04.read(root)}
+    options = f"dataset.root={root}", "dataset.download=false", "--out", "review"
+    assert "model_tilt" in invoke("inspect", "pointing04", *options).stdout
+    again = table.read("review/faces.csv")
+    before = Labels.of([original[record.picture] for record in again])
+    assert geodesic_degrees(before.rotations, Labels.of(again).rotations).max() < 0.01
+    assert [float(row["pan"]) for row in rows("review/faces.csv")] == before.axis("yaw").tolist()
+    shutil.copy("review/faces.csv", root / "noses.csv")
+    assert all(r.angles == original[r.picture].angles for r in pointing04.read(root))
+
+
+def test_afws_faces_can_be_corrected_as_a_label_table(tmp_path):
+    write_afw(root := tmp_path / "afw", photos=3)
+    sizes = "dataset.val=0", "dataset.test=0"
+    invoke("inspect", "afw", f"dataset.root={root}", "dataset.download=false", *sizes, "--out=r")
+    found = inspect_dataset(for_hydra(["dataset=r/faces.csv", *sizes]), "shipped")
+    yaws = [float(row["yaw"]) for row in rows("r/faces.csv")]
+    assert yaws and sorted(found.comparison.labels.axis("yaw")) == sorted(yaws)
+
+
+@pytest.mark.parametrize(
+    "path", ["données.csv", "/a (1)/b,c.csv", 'l\'an "2" [x]=.csv', "\\\\host\\a b\\", 'a\\"b']
+)
+def test_a_path_reaches_the_config_as_typed(path):
+    keys = "dataset.table", "+stages.b.dataset.root", "checkpoint", "resume", "hydra.run.dir"
+    _, *parsed = OverridesParser.create().parse_overrides(for_hydra([f"{k}={path}" for k in keys]))
+    assert [override.value() for override in parsed] == [path] * len(keys)
+
+
+def test_paths_in_lists_and_from_home(tmp_path):
+    config = composed("train", *for_hydra(["dataset=~/é.csv", "mix=[afw, à b.csv]", "init=null"]))
+    assert Path(config["dataset"]["table"]) == tmp_path / "home/é.csv"
+    assert (config["mix"][1]["table"], config["init"]) == ("à b.csv", None)
+
+
+def test_hydras_own_syntax_is_left_alone():
+    typed = ["dataset=afw", "dataset.root=${oc.env:A,b c}/d", "init='a, b'", "~dataset.labels"]
+    for arguments in typed, ["-m", *typed, "checkpoint=choice(a,b)", "seed=0,1", "mix=[a],[b,c]"]:
+        assert for_hydra(arguments) == arguments
+
+
+def test_a_sweep_over_tables():
+    _, choice, tables = for_hydra(["-m", "dataset=a.csv,é.csv,'b,c.csv'"])
+    swept = OverridesParser.create().parse_override(tables).sweep_iterator()
+    assert choice == "dataset=csv"
+    assert [getattr(value, "text", value) for value in swept] == ["a.csv", "é.csv", "b,c.csv"]
+    with pytest.raises(InputError, match="not both"):
+        for_hydra(["-m", "dataset=afw,a.csv"])
+
+
+def test_resuming_from_another_directory_names_the_relative_path(tmp_path):
+    config = composed("train", "dataset=csv", "dataset.table=t.csv")
+    with pytest.raises(InputError, match=r"relative path t\.csv.*resume from the directory"):
+        resumed_stages(tmp_path, config, {})
+    Path("t.csv").touch()
+    [stage] = resumed_stages(tmp_path, config, {}).values()
+    assert stage.dataset.arguments["table"] == "t.csv"
+
+
+def test_label_can_be_tried_again_and_its_names_read_back():
+    Path("in").mkdir()
+    Image.new("RGB", (64, 64)).save("in/blank.png")
+    with pytest.raises(InputError, match="no nose found"):
+        invoke("label", "in")
+    assert [path.name for path in Path("in").iterdir()] == ["blank.png"]
+    Image.open(PORTRAIT).reduce(2).save("in/ a.jpg")
+    invoke("label", "in")
+    assert table.read("in/noses.csv")[0].picture.path == Path("in/ a.jpg")
+
+
+def test_a_tilde_in_an_option_is_the_home_folder():
+    Image.new("RGB", (64, 64)).save("a.png")
+    invoke("predict", "a.png", "--out=~/t.csv", "--draw=~/d")
+    assert Path("home/t.csv").is_file() and Path("home/d/a.png").is_file()
+    assert not Path("~").exists()
+
+
+def test_a_run_is_not_an_exported_model(tmp_path):
+    with pytest.raises(InputError, match="a folder, not an ONNX file; `nosepose export`"):
+        NosePose(pose=tmp_path)
