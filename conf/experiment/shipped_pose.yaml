@@ -7,7 +7,6 @@ model:
   target: rotation
   backbone: compact
   dropout: 0
-  mirror_average: false
   angle_weight: 0.6
   # The corpus's teacher is off by 3.2° an axis. At the 1.6 : 1 of geodesic to per-axis error seen
   # on validation, and as isotropic Gaussian noise, nine of its errors in ten are under 8°.

@@ -64,13 +64,14 @@ class Residual(nn.Module):
 def compact(size: int, dropout: float) -> nn.Module:
     """The shipped model's. Plain convolutions, which a CPU runs best, spent on the coarse maps."""
     convolutions = [
-        convolution(1, 32, kernel=5, stride=2),
-        convolution(32, 48, stride=2),
-        convolution(48, 48),
-        convolution(48, 96, stride=2),
-        Residual(96),
-        convolution(96, 128, stride=2),
+        convolution(1, 32, kernel=6, stride=3),
+        convolution(32, 64, stride=2),
+        Residual(64),
+        Residual(64),
+        convolution(64, 128, stride=2),
         Residual(128),
+        Residual(128),
+        convolution(128, 64, kernel=1),
     ]
     return _with_hidden_layers(convolutions, size, [256], dropout)
 

@@ -16,18 +16,21 @@ class ClassHead(nn.Module):
         self.classes = classes
         self.linear = nn.Linear(features, sum(map(len, classes.values())))
 
-    def forward(self, features: Tensor) -> dict[str, Tensor]:
-        parts = self.linear(features).split([len(angles) for angles in self.classes.values()], 1)
-        return {axis: part.log_softmax(1) for axis, part in zip(self.classes, parts, strict=True)}
+    def forward(self, raw: Tensor) -> dict[str, Tensor]:
+        return {axis: part.log_softmax(1) for axis, part in self._by_axis(raw).items()}
 
-    def average(self, plain: dict[str, Tensor], mirrored: dict[str, Tensor]) -> dict[str, Tensor]:
-        result = dict(plain)
+    def average(self, plain: Tensor, mirrored: Tensor) -> Tensor:
+        parts, others = self._by_axis(plain), self._by_axis(mirrored)
         for axis, angles in self.classes.items():
             if axis == "pitch":
-                result[axis] = (plain[axis] + mirrored[axis]) / 2
+                parts[axis] = (parts[axis] + others[axis]) / 2
             elif angles == [-angle for angle in reversed(angles)]:
-                result[axis] = (plain[axis] + mirrored[axis].flip(1)) / 2
-        return result
+                parts[axis] = (parts[axis] + others[axis].flip(1)) / 2
+        return torch.cat(list(parts.values()), 1)
+
+    def _by_axis(self, raw: Tensor) -> dict[str, Tensor]:
+        parts = raw.split([len(angles) for angles in self.classes.values()], 1)
+        return dict(zip(self.classes, parts, strict=True))
 
 
 class RotationHead(nn.Module):
@@ -45,16 +48,12 @@ class RotationHead(nn.Module):
         self.register_buffer("error_scale", torch.ones(()))
         self.register_buffer("label_error", torch.zeros(()))
 
-    def forward(self, features: Tensor) -> dict[str, Tensor]:
-        first, second, log_error = self.linear(features).split([3, 3, 1], 1)
-        return self._outputs(first, second, log_error[:, 0].clamp(-2, 5).exp())
+    def average(self, plain: Tensor, mirrored: Tensor) -> Tensor:
+        return (plain + mirrored * plain.new_tensor([1, -1, -1, -1, 1, 1, 1])) / 2
 
-    def average(self, plain: dict[str, Tensor], mirrored: dict[str, Tensor]) -> dict[str, Tensor]:
-        signs = plain["rotation"].new_tensor([[1, -1, -1], [-1, 1, 1], [-1, 1, 1]])
-        total = plain["rotation"] + mirrored["rotation"] * signs
-        return self._outputs(total[..., 0], total[..., 1], (plain["error"] + mirrored["error"]) / 2)
-
-    def _outputs(self, first: Tensor, second: Tensor, error: Tensor) -> dict[str, Tensor]:
+    def forward(self, raw: Tensor) -> dict[str, Tensor]:
+        first, second, log_error = raw.split([3, 3, 1], 1)
+        error = log_error[:, 0].clamp(-2, 5).exp()
         x = functional.normalize(first, dim=1)
         y = functional.normalize(second - (x * second).sum(1, keepdim=True) * x, dim=1)
         variance = (error * self.error_scale).square() + self.label_error.square()
@@ -81,12 +80,9 @@ class PoseNetwork(nn.Module):
 
     def forward(self, crops: Tensor) -> dict[str, Tensor]:
         pixels = standardised(crops)
-        outputs = self._predict(pixels)
-        if self.mirror_average and not self.training:
-            return self.head.average(outputs, self._predict(pixels.flip(3)))
-        return outputs
-
-    def _predict(self, pixels: Tensor) -> dict[str, Tensor]:
-        features = self.backbone(pixels)
+        mirror = self.mirror_average and not self.training
+        # One pass for both: ONNX Runtime has no 8-bit kernel for weights that two layers share.
+        features = self.backbone(torch.cat([pixels, pixels.flip(3)]) if mirror else pixels)
         with torch.autocast(pixels.device.type, enabled=False):  # bfloat16 is too coarse for angles
-            return self.head(features.float())
+            raw, count = self.head.linear(features.float()), pixels.shape[0]
+            return self.head(self.head.average(raw[:count], raw[count:]) if mirror else raw)

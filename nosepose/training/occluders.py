@@ -42,7 +42,7 @@ def leave_keyhole(
     """Cover much of a grey image in place, with large shapes that pass behind a random opening."""
     tip, side = (nose_box[:2] + nose_box[2:]) / 2, nose_box[2] - nose_box[0]
     bare = image.copy()
-    for _ in range(rng.integers(2, 4 + 2 * reach)):
+    for _ in range(rng.integers(2, int(4 + 2 * reach))):
         radius = side * reach * math.exp(rng.uniform(-1.3, 0.3))
         direction = rng.uniform(0, 2 * math.pi)
         distance = 0.8 * radius + side * reach * rng.uniform(0, 0.55)

@@ -2,6 +2,7 @@
 
 import dataclasses
 import logging
+import re
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
@@ -23,6 +24,7 @@ from nosepose.inference.runtime import INPUT_NAME
 from onnxruntime import quantization
 
 _FACES = 512
+_HEAD = re.compile("/head|^/linear/")
 _SCAN_VIEWS = CropRule(128, 1.4, 0), CropRule(128, 4, 0)
 
 
@@ -56,7 +58,7 @@ def quantised(model: onnx.ModelProto, samples: Sequence[np.ndarray]) -> onnx.Mod
     """With value ranges taken from `samples`. The head stays float."""
     _pack_first_convolution(model.graph)
     # Layers are named after their modules; the arithmetic around them has no such prefix.
-    names = [node.name for node in model.graph.node if "/head" not in node.name]
+    names = [node.name for node in model.graph.node if not _HEAD.search(node.name)]
     layers = [name for name in names if name.removeprefix("/close_up").count("/") > 1]
     logging.disable(logging.WARNING)  # its advice on preprocessing does not apply to these graphs
     try:

@@ -89,7 +89,7 @@ class Collages:
             hide = rng.random() < self.model.hidden_noses / self.augment.occlusion
             nose = squares(tip - frame[:2], NOSE_BOX_SIDE * size)
             texture = self.subjects.texture(rng)
-            if not hide and rng.random() < self.augment.keyhole:
+            if not hide and self.augment.keyhole and rng.random() < self.augment.keyhole:
                 leave_keyhole(piece.grey, nose, texture, rng, 1.5)
             else:
                 occlude(piece.grey, nose, texture, rng, 2, hide, most=6)

@@ -129,7 +129,7 @@ class AugmentedCrops:
         for i in np.flatnonzero(rng.random(count) < augment.occlusion).tolist():
             # Upside down, another nose's surroundings are only a texture of skin and hair.
             texture = self.surroundings[rng.integers(len(self.surroundings)), ::-1]
-            if rng.random() < augment.keyhole:
+            if augment.keyhole and rng.random() < augment.keyhole:
                 leave_keyhole(crops[i], nose_box, texture, rng, reach=1.0)
             else:
                 occlude(crops[i], nose_box, texture, rng, reach=1.0, hide_nose=rng.random() < 0.06)
