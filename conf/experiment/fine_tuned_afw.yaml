@@ -5,4 +5,4 @@ defaults:
   - override /model: shipped
 
 augment: {folds: 2, turn: 3, shift: 0.03, zoom: 0.06, stretch: 0.015, photometric: 0.4, occlusion: 0.1}
-fit: {steps: 200, lr: 0.0002}
+fit: {steps: 100, lr: 0.0002}

@@ -4,7 +4,5 @@ defaults:
   - override /dataset: pointing04
   - override /model: shipped
 
-model:
-  target: both
 augment: {shift: 0.03, zoom: 0.06, stretch: 0.03, photometric: 0.6, occlusion: 0.2}
-fit: {steps: 600, lr: 0.0005}
+fit: {steps: 700, lr: 0.001}

@@ -28,7 +28,7 @@ _ENLARGED = CropRule(size=96, region=2, lift=0)
 _TIGHTEST_CROP = 1.3  # a face may be this much larger than its photo's shorter side
 _FAINTEST = 0.05
 _CLOSE_UPS_AT_ONCE = 32
-_USUAL_SHARE, _PRIOR_WEIGHT = 1 / 7, 0.08
+_USUAL_SHARE, _PRIOR_WEIGHT = 1 / 7, 0.12
 
 
 class Detections(NamedTuple):
@@ -66,6 +66,11 @@ class Detector:
         elif rule.second_look is not None:
             first = self._search(levels, NOSE, rule.second_look)
             second = self._look_again(levels, first.boxes)
+            if rule.close_up:  # once more from the corrected box, which steadies both results
+                likely = second.scores >= rule.second_look
+                first, second = first.where(likely), second.where(likely)
+                third = self._look_again(levels, second.boxes)
+                second = Detections(third.boxes, second.scores**0.25 * third.scores**0.75)
             # The second look is the sharper one, but the two err apart, so both count.
             scores = second.scores**0.65 * first.scores**0.35
             found = _weighed_by_size(Detections(second.boxes, scores), image.shape)
