@@ -13,7 +13,7 @@ from nosepose.geometry.boxes import box_centres, contains, intersection_coeffici
 from nosepose.inference.description import Description, SearchRule
 from nosepose.inference.detector import FACE, NOSE, Detector
 from nosepose.training import config
-from nosepose.training.checkpoints import Checkpoint, arrays_of
+from nosepose.training.checkpoints import Checkpoint, arrays_of, load_checkpoint
 from nosepose.training.detection.decoys import find_decoys
 from nosepose.training.detection.method import SceneBatches
 from nosepose.training.detection.modules import DetectorModule, FasterRcnnModule
@@ -152,3 +152,32 @@ def test_fine_tuning_mines_false_detections_and_no_true_ones():
     boxes = np.array([box for _, box, _ in decoys])
     assert len(boxes) > 50 and not contains(ignored, box_centres(boxes)).any()
     assert intersection_coefficients(boxes, nose).max() < 0.1
+
+
+def test_training_the_close_up_alone_keeps_the_scan(tmp_path):
+    options = ("model=detector", "model.trains=[close_up]", "fit.steps=3", "fit.batch_size=4")
+    with pytest.raises(InputError, match="give a trained one"):
+        train(tmp_path / "bare", "dataset.count=30", *options)
+    train(tmp_path / "run", "dataset.count=30", *options, "init=shipped_detector")
+    before, after = (load_checkpoint(run).arrays for run in ("shipped_detector", tmp_path / "run"))
+    changed = {name.split(".")[0] for name in before if (before[name] != after[name]).any()}
+    assert changed == {"close_up"}
+
+
+def test_a_close_up_corrects_a_box_and_refuses_a_hidden_nose():
+    detector, image = NosePose().detector, np.array(Image.open(PORTRAIT))
+    (box,) = detector(image).boxes
+    off = squares(box_centres(box) + np.array([18, -15]), 1.2 * (box[2] - box[0]))
+    corrected = detector.follow(image, off[None])
+    assert intersection_coefficients(np.array([off]), box[None]) < 0.7
+    assert intersection_coefficients(corrected.boxes, box[None]) > 0.85
+    x1, y1, x2, y2 = box.astype(int)
+    image[y1 - 15 : y2 + 15, x1 - 15 : x2 + 15] = 30
+    assert detector.follow(image, box[None]).scores < detector.rule.threshold < corrected.scores
+
+
+def test_an_8_bit_export_of_both_networks_finds_the_same_nose(tmp_path):
+    export("shipped_detector", tmp_path / "float.onnx")
+    export("shipped_detector", tmp_path / "int8.onnx", write_table(tmp_path / "data", 12))
+    exact, small = (NosePose(detector=tmp_path / f"{n}.onnx")(PORTRAIT) for n in ("float", "int8"))
+    assert len(exact) == 1 and small.boxes == pytest.approx(exact.boxes, abs=1.5)
