@@ -10,7 +10,7 @@ import numpy as np
 from benchmarks.folders import DATA
 from benchmarks.systems import Found, TakesBoxes
 from nosepose.geometry.boxes import NOSE_BOX_SIDE, box_centres, squares
-from nosepose.geometry.rotations import angles_to_rotations, rotations_to_angles
+from nosepose.geometry.rotations import angles_to_rotations
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 import onnxruntime as ort
@@ -84,7 +84,10 @@ class Opentrack(_AfterYunet):
         *axis, real = outputs[1][0].tolist()
         sine = float(np.linalg.norm(axis))
         turn = np.multiply(axis, 2 * np.arctan2(sine, real) / max(sine, 1e-9))
-        return rotations_to_angles(cv2.Rodrigues(turn)[0])
+        r = cv2.Rodrigues(turn)[0]
+        # Yaw within ±90°, as in its training labels; our choice of triple would cost it 0.1°.
+        sines, cosines = [r[0, 2], r[1, 2], -r[0, 1]], [np.hypot(*r[0, :2]), r[2, 2], r[0, 0]]
+        return np.degrees(np.arctan2(sines, cosines))
 
 
 class FsaNet(_AfterYunet):

@@ -91,7 +91,7 @@ class Detector:
         levels = [(scale, shrink(grey, scale))]
         while min(levels[-1][1].shape) * _TIGHTEST_CROP > self.rule.largest_face:
             scale, level = levels[-1]
-            levels.append((scale / self._octave, shrink(level, 1 / self._octave)))
+            levels.append((scale / self._octave, _reduced(level, self._octave)))
         return levels
 
     def _search(
@@ -145,6 +145,13 @@ class Detector:
         if self.rule.faces:
             keep &= outputs["labels"] == label
         return Detections(outputs["boxes"][keep].astype(float), outputs["scores"][keep])
+
+
+def _reduced(level: np.ndarray, step: float) -> np.ndarray:
+    """OpenCV averages areas quickly only when it halves."""
+    while step > 2:
+        level, step = shrink(level, 0.5), step / 2
+    return cv2.resize(level, None, fx=1 / step, fy=1 / step)
 
 
 def _view(

@@ -34,6 +34,9 @@ log = logging.getLogger(__name__)
 _VAL_BATCHES = 16
 _THRESHOLD_SCENES = 300
 _CLOSE_UPS_A_PATCH = 4
+# The scan misses covered faces that it sees small. Pyramid levels 3× apart show them larger, and
+# a close-up network can afford the extra candidates.
+_LARGEST_WITH_CLOSE_UP = 72
 
 
 class SceneBatches:
@@ -94,9 +97,11 @@ class DetectorMethod(Method):
         if "scan" not in model.trains and not start:
             raise InputError("model.trains leaves out the scan, so give a trained one with init=")
         inherited = bool(start and start.search and start.search.close_up)
+        close_up = inherited or "close_up" in model.trains
         search = SearchRule(
+            largest_face=_LARGEST_WITH_CLOSE_UP if close_up else SearchRule.largest_face,
             second_look=model.second_look,
-            close_up=inherited or "close_up" in model.trains,
+            close_up=close_up,
             faces=faces,
             inside_face=model.inside_face,
         )
