@@ -39,7 +39,8 @@ def pose_report(
     errors = absolute_errors(predicted, labels.angles)
     # Near profile, angles can be far off where the rotation is close.
     turns = geodesic_degrees(estimates.rotations, labels.rotations)
-    worst = np.argsort(-np.where(np.isnan(turns), np.nansum(errors, 1), turns), kind="stable")[:_WORST_CASES]
+    badness = np.where(np.isnan(turns), np.nansum(errors, 1), turns)
+    worst = np.argsort(-badness, kind="stable")[:_WORST_CASES]
     shown = np.isfinite(errors).any(0)
     captions = [
         f"{PurePath(str(records[i].picture)).name[-26:]}\n"

@@ -38,7 +38,9 @@ class _Feed(quantization.CalibrationDataReader):
 
 def typical_inputs(description: Description, labels: Path) -> list[list[np.ndarray]]:
     """For each network, inputs cut from faces spread over a label table, its test rows aside."""
-    records = [record for record in table.read(labels, check_groups=False) if record.split != "test"]
+    records = [
+        record for record in table.read(labels, check_groups=False) if record.split != "test"
+    ]
     if not records:
         raise InputError(f"{labels}: has only test rows, which must not shape a model")
     chosen = with_nose_boxes(records[:: len(records) // _FACES + 1])
