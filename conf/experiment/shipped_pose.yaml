@@ -28,3 +28,15 @@ fit:
   lr: 0.002
   weight_decay: 0.04
   check_every: 2000
+stages:  # two short ones with milder augmentation, which the long run cannot fit exactly
+  settle:
+    seed: 1
+    model: {angle_weight: 1.2}
+    augment: {turn: 7, shift: 0.015, zoom: 0.04, stretch: 0, photometric: 0.25, swing: 0}
+    fit: {steps: 1500, lr: 0.0002}
+  finish:
+    seed: 2
+    model: {angle_weight: 1.8}
+    augment:
+      {turn: 5, shift: 0.01, zoom: 0.03, stretch: 0, photometric: 0.15, swing: 0, occlusion: 0.55}
+    fit: {steps: 2000, lr: 0.00015}
