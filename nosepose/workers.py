@@ -35,11 +35,16 @@ def in_threads(
     Threads are enough, since decoders, OpenCV and ONNX Runtime release the interpreter lock.
     """
     threads = threads or core_count()
+    # Waking this thread for every result would cost a tenth of a small photo's time.
+    size = min(1 + len(items) // (64 * threads), 8)
+    bundles = (items[start : start + size] for start in range(0, len(items), size))
     with (
         progress_bar(task, len(items)) as reach,
-        closing(_ordered(work, items, threads, 4 * threads)) as results,
+        closing(
+            _ordered(lambda some: [*map(work, some)], bundles, threads, 4 * threads)
+        ) as results,
     ):
-        for done, result in enumerate(results, 1):
+        for done, result in enumerate(itertools.chain.from_iterable(results), 1):
             reach(done)
             yield result
 

@@ -27,6 +27,7 @@ CLOSE_UP = CropRule(size=60, region=1.5, lift=0)
 _ENLARGED = CropRule(size=96, region=2, lift=0)
 _TIGHTEST_CROP = 1.3  # a face may be this much larger than its photo's shorter side
 _FAINTEST = 0.05
+_FIRST_SHARE = 0.35
 _CLOSE_UPS_AT_ONCE = 32
 _USUAL_SHARE, _PRIOR_WEIGHT = 1 / 7, 0.12
 
@@ -65,6 +66,9 @@ class Detector:
             found = Detections(noses.boxes, np.minimum(noses.scores, faces.scores))
         elif rule.second_look is not None:
             first = self._search(levels, NOSE, rule.second_look)
+            # Pass over those that a perfect second look, and a larger box, cannot save.
+            hopes = Detections(first.boxes * 1.25, first.scores**_FIRST_SHARE)
+            first = first.where(_weighed_by_size(hopes, image.shape).scores >= threshold)
             second = self._look_again(levels, first.boxes)
             if rule.close_up:  # once more from the corrected box, which steadies both results
                 likely = second.scores >= rule.second_look
@@ -72,7 +76,7 @@ class Detector:
                 third = self._look_again(levels, second.boxes)
                 second = Detections(third.boxes, second.scores**0.25 * third.scores**0.75)
             # The second look is the sharper one, but the two err apart, so both count.
-            scores = second.scores**0.65 * first.scores**0.35
+            scores = second.scores ** (1 - _FIRST_SHARE) * first.scores**_FIRST_SHARE
             found = _weighed_by_size(Detections(second.boxes, scores), image.shape)
         else:
             found = self._search(levels, NOSE, threshold)

@@ -15,7 +15,7 @@ _TYPICAL_SIDE = 18.0
 
 
 def normalised(pixels: Tensor) -> Tensor:
-    return (pixels.float().unsqueeze(1) - 112) / 64
+    return (pixels.float().unsqueeze(1) - 112) * (1 / 64)
 
 
 def doubled(features: Tensor) -> Tensor:
@@ -29,8 +29,10 @@ def cell_centres(like: Tensor) -> Tensor:
 
 
 def _detections(logits: Tensor, tips: Tensor, sides: Tensor) -> dict[str, Tensor]:
+    """From N×C or 1×C×H×W. Rows are made last, as arithmetic on short ones is slow."""
     boxes = torch.cat([tips - sides / 2, tips + sides / 2], 1)
-    return {"boxes": boxes, "scores": logits[:, 0].sigmoid()}
+    rows = boxes if boxes.ndim == 2 else boxes[0].flatten(1).T
+    return {"boxes": rows, "scores": logits.flatten().sigmoid()}
 
 
 class CloseUpNetwork(nn.Module):
@@ -96,4 +98,4 @@ class NoseDetector(nn.Module):
         """One image whose sides are multiples of 32, or any number of close-ups."""
         if pixels.shape[2] == CLOSE_UP.size:
             return _detections(*self.close_up(pixels))
-        return _detections(*(maps[0].flatten(1).T for maps in self.cells(pixels)))
+        return _detections(*self.cells(pixels))
