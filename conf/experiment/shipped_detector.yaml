@@ -32,3 +32,8 @@ stages:
     model: {trains: [close_up], hidden_noses: 0.06}
     augment: {turn: 13, photometric: 0.45, occlusion: 0.4, keyhole: 0.6, balance: 0.65}
     fit: {steps: 15000, lr: 0.0025, weight_decay: 0.05}
+  hidden_noses:
+    seed: 4
+    model: {trains: [close_up], hidden_noses: 0.13}
+    augment: {turn: 13, photometric: 0.45, occlusion: 0.45, keyhole: 0.6, balance: 0.65}
+    fit: {steps: 1000, lr: 0.0003, weight_decay: 0.05}

@@ -28,6 +28,7 @@ _ENLARGED = CropRule(size=96, region=2, lift=0)
 _TIGHTEST_CROP = 1.3  # a face may be this much larger than its photo's shorter side
 _FAINTEST = 0.05
 _FIRST_SHARE = 0.35
+_SPREAD = 4
 _CLOSE_UPS_AT_ONCE = 32
 _USUAL_SHARE, _PRIOR_WEIGHT = 1 / 7, 0.12
 
@@ -88,6 +89,8 @@ class Detector:
     def follow(self, image: np.ndarray, boxes: np.ndarray) -> Detections:
         """The nose near each box, in order; where there is none, the box with a score of 0."""
         found = self._look_again([(1.0, image)], boxes)
+        if self.rule.close_up:  # its scores crowd near 1, even where it only infers a hidden nose
+            found = Detections(found.boxes, found.scores**_SPREAD)
         return found if self.rule.second_look is None else _weighed_by_size(found, image.shape)
 
     def _pyramid(self, grey: np.ndarray, min_face: float) -> list[tuple[float, np.ndarray]]:

@@ -185,10 +185,13 @@ class Tracks:
         self._searched = time
         found = self._detector(rgb, self._min_face)
         taken = [track.box for track in self._tracks if track.visible or track.covered]
+        new = found.where(np.array([not _among(box, taken) for box in found.boxes.tolist()], bool))
+        # A search can infer a hidden nose from the rest of the face; a close-up is stricter.
+        scores = np.minimum(new.scores, self._detector.follow(rgb, new.boxes).scores)
         self._tracks += [
             _Track.at(rgb, box, score, time)
-            for box, score in zip(found.boxes.tolist(), found.scores.tolist(), strict=True)
-            if not _among(box, taken)
+            for box, score in zip(new.boxes.tolist(), scores.tolist(), strict=True)
+            if score >= self._threshold
         ]
 
     def _name(self, track: _Track, time: float) -> None:

@@ -55,6 +55,17 @@ def leave_keyhole(
     np.copyto(image, bare, where=mask > 0)
 
 
+def hide_behind_edge(
+    image: np.ndarray, nose_box: np.ndarray, texture: np.ndarray, rng: np.random.Generator
+) -> None:
+    """Cover one side of a grey image in place, to just past the nose, as a book or a mask does."""
+    tip, side = (nose_box[:2] + nose_box[2:]) / 2, nose_box[2] - nose_box[0]
+    past, far = rng.uniform(0.3, 0.65), rng.uniform(1.3, 3)
+    corners = np.array([-far - past * 1j, far - past * 1j, far + far * 1j, -far + far * 1j])
+    corners *= side * np.exp(1j * rng.laplace(0, 0.4))  # mostly from below
+    _fill(image, np.rint(corners.view(float).reshape(-1, 2) + tip).astype(np.int32), texture, rng)
+
+
 def _outline(rng: np.random.Generator, variety: float = 0.5) -> np.ndarray:
     """A polygon or a smooth blob about the origin, from round to a thin bar."""
     corners = (3, 4, 5, 7, 16, 16)[rng.integers(6)]

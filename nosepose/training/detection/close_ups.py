@@ -10,7 +10,7 @@ from nosepose.geometry.boxes import NOSE_BOX_SIDE, box_centres, contains
 from nosepose.geometry.crops import CropRule, crop_to_image, resample
 from nosepose.inference.detector import CLOSE_UP
 from nosepose.training.detection.subjects import Subject, Subjects
-from nosepose.training.occluders import leave_keyhole, occlude
+from nosepose.training.occluders import hide_behind_edge, leave_keyhole, occlude
 from nosepose.training.sampling import draw_views
 from nosepose.training.settings import AugmentSettings, DetectorSettings
 
@@ -52,7 +52,9 @@ class CloseUps:
         hide = is_nose and rng.random() < self.model.hidden_noses
         covered = hide or rng.random() < self.augment.occlusion * (1 if is_face else 0.6)
         if covered:
-            if not hide and rng.random() < self.augment.keyhole:
+            if hide and rng.random() < 0.7:
+                hide_behind_edge(pixels, nose, self.subjects.texture(rng), rng)
+            elif not hide and rng.random() < self.augment.keyhole:
                 leave_keyhole(pixels, nose, self.subjects.texture(rng), rng, 1.4)
             else:
                 occlude(pixels, nose, self.subjects.texture(rng), rng, 1.6, hide, most=6)
