@@ -112,7 +112,7 @@ def test_bad_arguments_are_named(model, photo, boxes, message):
     ("options", "message"),
     [
         ({"pose": WEIGHTS / "detector.onnx"}, "is a detector, but a pose model is needed"),
-        ({"detector": PORTRAIT}, "not an ONNX file"),
+        ({"detector": PORTRAIT}, "not a self-contained ONNX file"),
         ({"device": "tpu"}, "choose cpu or cuda"),
     ],
 )

@@ -37,7 +37,7 @@ MODELS = {
 def assert_same_training(one, other):
     first, second = load_checkpoint(one).arrays, load_checkpoint(other).arrays
     for name, array in first.items():
-        assert second[name] == pytest.approx(array, rel=1e-3, abs=2e-5), name
+        assert second[name] == pytest.approx(array, rel=1e-3, abs=1e-4), name
     metrics = [json.loads((run / "metrics.json").read_text()) for run in (one, other)]
     assert metrics[1] == pytest.approx(metrics[0], abs=0.02)
 

@@ -211,7 +211,7 @@ def test_a_model_file_with_damaged_splits_is_named(whole, tmp_path):
         ("stages", None, "not the config of a training"),
         ("fit.batch_size", 10**9, "batch_size=1000000000, over"),
         ("dataset.count", 10**12, "count=1000000000000, over"),
-        ("init", "${oc.env:PATH}", r"\$\{oc.env:PATH\}: no such run"),
+        ("init", "${oc.env:PATH}", r"relative path \$\{oc.env:PATH\},"),
     ],
 )
 def test_a_stored_config_is_not_obeyed_blindly(run, key, value, message):

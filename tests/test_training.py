@@ -214,7 +214,7 @@ def test_every_training_config_is_valid(option):
         ("fit.lr=fast", r"fit.lr=fast: .*number"),
         ("augment.folds=3", r"augment.folds=3: .*10 or 14"),
         ("crop.region=1", r"more than the nose; add crop.ablation=true"),
-        ("mix=[afv]", r"no dataset 'afv'; choose aflw2000, afw"),
+        ("mix=[afv]", r"no dataset 'afv'; choose .*aflw2000, afw"),
         ("+dataset.colour=1", r"unexpected keyword argument 'colour'"),
         ("trainer.precision=7", r"trainer: Precision 7 is invalid"),
         ("model=svm stages=pretrain", r"cannot be fine-tuned"),

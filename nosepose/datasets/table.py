@@ -59,7 +59,8 @@ def read(table: str | Path, check_images: bool = True, check_groups: bool = True
         )
     if not records:
         raise InputError(f"{table}: no rows under the header; add one row per nose")
-    _check_degrees(table, records)
+    # `nosepose label` writes degrees, however still the head.
+    _check_degrees(table, [record for record in records if not record.model_labelled])
     if check_groups and not any(record.group for record in records):
         _check_no_person_column(table)
         log.warning(f"{table} has no groups, so photos of one person may fall in different splits")
