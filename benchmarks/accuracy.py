@@ -11,7 +11,8 @@ from benchmarks.systems import System, TakesBoxes
 from nosepose.datasets.scenes import faceless
 from nosepose.evaluation.detected_poses import failed, nearest
 from nosepose.evaluation.detection_metrics import Match
-from nosepose.geometry.rotations import angles_to_rotations, wrap_degrees
+from nosepose.evaluation.pose_metrics import absolute_errors
+from nosepose.geometry.rotations import angles_to_rotations
 from nosepose.inference.detector import Detections
 
 
@@ -19,7 +20,7 @@ def box_error(system: System, face: Face) -> float:
     if not isinstance(system, TakesBoxes):
         return np.nan
     angles = system.on_box(face.rgb, face.nose, face.face)
-    return float(np.abs(wrap_degrees(angles - face.angles)).mean())
+    return float(absolute_errors(angles, face.angles).mean())
 
 
 def photo_outcome(system: System, face: Face) -> tuple[bool, bool]:

@@ -11,9 +11,10 @@ from benchmarks.folders import DATA
 from benchmarks.ours import Ours
 from benchmarks.page import markdown_table
 from nosepose.datasets.table import read as read_table
+from nosepose.evaluation.pose_metrics import absolute_errors
 from nosepose.geometry.boxes import NOSE_BOX_SIDE, box_sides, scale_boxes
 from nosepose.geometry.crops import shrink
-from nosepose.geometry.rotations import angles_to_rotations, geodesic_degrees, wrap_degrees
+from nosepose.geometry.rotations import angles_to_rotations, geodesic_degrees
 
 COLUMNS = ("Faces", "MAE", "Geodesic", "Uncertainty holds", "Found", "Failed")
 AGES = {
@@ -32,7 +33,7 @@ def _measure(ours: Ours, faces: Iterable[Face]) -> np.ndarray:
     rows = []
     for face in faces:
         given = ours.model(face.rgb, boxes=face.nose[None])
-        mae = np.abs(wrap_degrees(given.angles - face.angles)).mean()
+        mae = absolute_errors(given.angles, face.angles).mean()
         error = geodesic_degrees(given.rotations[0], angles_to_rotations(face.angles))
         holds = error <= given.uncertainty[0]
         rows.append([mae, error, holds, *photo_outcome(ours, face), face.angles[0]])

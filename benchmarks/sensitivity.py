@@ -5,8 +5,8 @@ import numpy as np
 from benchmarks.cases import aflw2000_faces
 from benchmarks.page import markdown_table
 from nosepose import NosePose
+from nosepose.evaluation.pose_metrics import absolute_errors
 from nosepose.geometry.boxes import box_centres, box_sides, squares
-from nosepose.geometry.rotations import wrap_degrees
 
 _SHIFTS = (0, 0.05, 0.1, 0.2, 0.3)
 _SCALES = (0.7, 0.85, 1, 1.2, 1.4)
@@ -19,7 +19,7 @@ def section() -> str:
         direction, side = rng.uniform(0, 2 * np.pi), box_sides(face.nose)
         moves = np.outer(shifts * side, [np.cos(direction), np.sin(direction)])
         poses = model(face.rgb, boxes=squares(box_centres(face.nose) + moves, scales * side))
-        errors.append(np.abs(wrap_degrees(poses.angles - face.angles)).mean(1))
+        errors.append(absolute_errors(poses.angles, face.angles).mean(1))
     means = np.mean(errors, 0).reshape(len(_SHIFTS), -1)
     rows = [
         [f"{s:.0%}", *(f"{e:.2f}°" for e in row)] for s, row in zip(_SHIFTS, means, strict=True)
