@@ -9,11 +9,11 @@ from benchmarks.folders import DATA
 from benchmarks.page import markdown_table
 from benchmarks.systems import System, TakesBoxes
 from nosepose.datasets.scenes import faceless
-from nosepose.evaluation.detected_poses import failed, nearest
-from nosepose.evaluation.detection_metrics import Match
-from nosepose.evaluation.pose_metrics import absolute_errors
+from nosepose.evaluation.metrics.detected_poses import failed, nearest
+from nosepose.evaluation.metrics.detection import Match
+from nosepose.evaluation.metrics.pose import absolute_errors
 from nosepose.geometry.rotations import angles_to_rotations
-from nosepose.inference.detector import Detections
+from nosepose.inference.detectors import Detections
 
 
 def box_error(system: System, face: Face) -> float:

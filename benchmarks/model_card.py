@@ -11,7 +11,7 @@ from benchmarks.folders import DATA
 from benchmarks.ours import Ours
 from benchmarks.page import markdown_table
 from nosepose.datasets.table import read as read_table
-from nosepose.evaluation.pose_metrics import absolute_errors
+from nosepose.evaluation.metrics.pose import absolute_errors
 from nosepose.geometry.boxes import NOSE_BOX_SIDE, box_sides, scale_boxes
 from nosepose.geometry.crops import shrink
 from nosepose.geometry.rotations import angles_to_rotations, geodesic_degrees

@@ -5,7 +5,7 @@ import numpy as np
 from benchmarks.cases import aflw2000_faces
 from benchmarks.page import markdown_table
 from nosepose import NosePose
-from nosepose.evaluation.pose_metrics import absolute_errors
+from nosepose.evaluation.metrics.pose import absolute_errors
 from nosepose.geometry.boxes import box_centres, box_sides, squares
 
 _SHIFTS = (0, 0.05, 0.1, 0.2, 0.3)

@@ -7,7 +7,7 @@ import av
 import cv2
 import numpy as np
 
-from nosepose.datasets.rendering import render
+from nosepose.datasets.rendering.renderer import render
 from nosepose.media.recording import recording
 from nosepose.media.video import Video
 

@@ -10,13 +10,13 @@ from numpy.typing import ArrayLike
 from nosepose.errors import InputError
 from nosepose.geometry.boxes import SMALLEST_SIDE, outside_image
 from nosepose.geometry.camera import Camera
-from nosepose.inference.detector import Detector
+from nosepose.inference.detectors import Detector, build_detector
 from nosepose.inference.pose_model import PoseModel
 from nosepose.inference.poses import Poses, require_rotations
 from nosepose.inference.runtime import WEIGHTS, OnnxNetwork
 from nosepose.media.photos import Photo, as_rgb
 from nosepose.media.streams import Stream, stream_frames
-from nosepose.media.video import USUAL_RATE, Video, until_broken
+from nosepose.media.video import DEFAULT_FPS, Video, until_broken
 from nosepose.tracking.quality import FAVOUR_FRONTAL, BestFrame, PoseScore, best_frames
 from nosepose.tracking.tracker import Neutral, TrackedFrame, Tracker
 from nosepose.tracking.two_way import track_two_way
@@ -29,8 +29,8 @@ class NosePose:
     """Finds noses and estimates head poses from them. Threads may share one.
 
     Args:
-        pose: An exported pose model, in place of the shipped one.
-        detector: An exported detector, in place of the shipped one.
+        pose: An exported pose model or a `PoseModel`, in place of the shipped one.
+        detector: An exported detector or any `Detector`, in place of the shipped one.
         threads: CPU threads for each call.
         device: "cpu", or "cuda" with onnxruntime-gpu installed.
         min_face: The smallest face to search for, in pixels from brow to chin. Twice the size
@@ -42,8 +42,8 @@ class NosePose:
 
     def __init__(
         self,
-        pose: str | Path | None = None,
-        detector: str | Path | None = None,
+        pose: str | Path | PoseModel | None = None,
+        detector: str | Path | Detector | None = None,
         *,
         threads: int = 1,
         device: str = "cpu",
@@ -57,24 +57,25 @@ class NosePose:
         if fov is not None and not (isinstance(fov, _NUMBER) and 1 <= fov <= 170):
             raise InputError(f"fov is {fov!r}; give 1 to 170 degrees, across the longer side")
         self.min_face, self.fov = min_face, fov
+        self.files: list[Path] = []
+        """The exported models that were loaded."""
 
-        def load(path: Path, kind: str) -> OnnxNetwork:
-            network = OnnxNetwork(path, threads, device)
+        def load(path: str | Path, kind: str) -> OnnxNetwork:
+            self.files.append(Path(path))
+            network = OnnxNetwork(self.files[-1], threads, device)
             network.description.require(kind, path)
             return network
 
-        self.files = (
-            Path(pose or WEIGHTS / "pose.onnx"),
-            Path(detector or WEIGHTS / "detector.onnx"),
-        )
-        """Where the pose model and the detector came from."""
-        pose_network = load(self.files[0], "pose model")
-        self.pose_model = PoseModel(pose_network, pose_network.description)
-        self.axes = tuple(pose_network.description.axes)
+        if not isinstance(pose, PoseModel):
+            network = load(pose or WEIGHTS / "pose.onnx", "pose model")
+            pose = PoseModel(network, network.description)
+        if not isinstance(detector, Detector):
+            network = load(detector or WEIGHTS / "detector.onnx", "detector")
+            detector = build_detector(network, network.description.search)
+        self.pose_model, self.detector = pose, detector
+        self.axes = tuple(pose.description.axes)
         if fov:
             require_rotations(self.axes, "fov")
-        finder = load(self.files[1], "detector")
-        self.detector = Detector(finder, finder.description)
 
     def __call__(self, photo: Photo, boxes: ArrayLike | None = None) -> Poses:
         """The poses in a path, a PIL image or an H×W×3 uint8 RGB array, best detection first.
@@ -105,7 +106,7 @@ class NosePose:
         smooth: bool = True,
         tracking: bool = True,
         neutral: Neutral = None,
-        fps: float = USUAL_RATE,
+        fps: float = DEFAULT_FPS,
         pose_score: PoseScore = FAVOUR_FRONTAL,
     ) -> Iterator[TrackedFrame]:
         """Every frame, with or without a nose. A damaged file raises after its last good one.

@@ -25,14 +25,14 @@ import typer
 from nosepose import InputError, NosePose
 from nosepose.api import SMALLEST_FACE
 from nosepose.cli.extras import needing
-from nosepose.cli.inputs import Source, gather
 from nosepose.cli.options import DetectorOption, FovOption, MinFaceOption, PoseOption
-from nosepose.cli.presentation import COLUMNS, PLAIN, Row
-from nosepose.cli.results import check_destination
 from nosepose.files import writing_text
 from nosepose.media.photos import read_photo
-from nosepose.media.tables import write_csv
 from nosepose.media.video import is_video
+from nosepose.pipeline.inputs import Source, gather
+from nosepose.results.presentation import COLUMNS, PLAIN, Row
+from nosepose.results.tables import write_csv
+from nosepose.results.writers import check_destination
 from nosepose.workers import core_count
 
 _PHOTOS_A_BLOCK = 64

@@ -14,7 +14,7 @@ from nosepose import NosePose
 from nosepose.cli.main import app
 from nosepose.geometry.boxes import box_centres, box_sides, squares
 from nosepose.geometry.rotations import AXES, angles_to_rotations
-from nosepose.inference.detector import Detections
+from nosepose.inference.detectors import Detections
 from nosepose.inference.pose_model import Estimates
 from tests.support import PORTRAIT
 

@@ -12,15 +12,15 @@ from PIL import Image
 from nosepose import InputError, NosePose
 from nosepose.cli.overrides import for_hydra
 from nosepose.datasets import pointing04, table
+from nosepose.datasets.labelling.overlay import with_user_labels
 from nosepose.datasets.labels import Labels
-from nosepose.datasets.overlay import with_user_labels
 from nosepose.datasets.records import PhotoFile, Record
 from nosepose.geometry.rotations import geodesic_degrees
 from nosepose.training import export
 from nosepose.training.resuming import resumed_stages
 from nosepose.training.tasks.inspection import inspect_dataset
 from tests.clips import invoke
-from tests.layouts import write_afw, write_pointing04
+from tests.datasets.layouts import write_afw, write_pointing04
 from tests.support import PORTRAIT, composed, rows
 
 

@@ -14,13 +14,13 @@ from PIL import Image
 from typer.testing import CliRunner
 
 from nosepose import InputError, NosePose
-from nosepose.cli import batch, inputs, journal
-from nosepose.cli.inputs import gather
 from nosepose.cli.main import app
-from nosepose.cli.presentation import COLUMNS, Presentation
-from nosepose.cli.results import as_table
 from nosepose.inference.runtime import WEIGHTS
-from nosepose.media.tables import unguard, write_csv
+from nosepose.pipeline import batch, inputs, journal
+from nosepose.pipeline.inputs import gather
+from nosepose.results.presentation import COLUMNS, Presentation
+from nosepose.results.tables import unguard, write_csv
+from nosepose.results.writers import as_table
 from tests.clips import portrait_frames, predict, write_clip
 from tests.support import python, rows
 
@@ -118,7 +118,7 @@ def test_a_run_resumes_after_a_signal_within_a_video(worked, name):
     Path("in/5.bmp").unlink()
     prelude = f"""
 import os, signal
-from nosepose.cli.presentation import Presentation
+from nosepose.results.presentation import Presentation
 signal.signal(signal.SIGINT, signal.default_int_handler)
 frame_rows = Presentation.frame_rows
 def fatal(self, source, frame):

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cache
 
 from benchmarks.reproduction.runs import Run, Workspace
-from nosepose.evaluation.report import mean_and_spread
+from nosepose.evaluation.reports.report import mean_and_spread
 from nosepose.training.run_folder import read_config
 
 

@@ -8,7 +8,7 @@ from benchmarks.page import markdown_table
 from benchmarks.reproduction.catalogue import GRIDS, Chapter, Descriptors, Scores, Subregions
 from benchmarks.reproduction.images import Curves, Gallery, curves_by_subregions, side_by_side
 from benchmarks.reproduction.outcomes import Outcome, Outcomes
-from nosepose.evaluation.report import plot_path
+from nosepose.evaluation.reports.report import plot_path
 from nosepose.files import writing_text
 
 INTRODUCTION = Path(__file__).with_name("introduction.md")

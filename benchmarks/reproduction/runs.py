@@ -10,7 +10,7 @@ from omegaconf import OmegaConf
 
 from nosepose.datasets.records import fingerprint
 from nosepose.errors import InputError
-from nosepose.evaluation.report import METRICS_FILE
+from nosepose.evaluation.reports.report import METRICS_FILE
 from nosepose.training.checkpoints import SHIPPED, locate
 from nosepose.training.config import CONF, Config, expand, resolved
 from nosepose.training.run_folder import CONFIG_FILE, read_config

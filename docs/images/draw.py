@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from PIL import Image
 
 from nosepose import NosePose
-from nosepose.datasets.rendering import render
+from nosepose.datasets.rendering.renderer import render
 from nosepose.geometry.boxes import nose_boxes
 from nosepose.geometry.rotations import AXES, angles_to_rotations
 from nosepose.media.drawing import draw

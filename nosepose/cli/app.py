@@ -23,6 +23,6 @@ def app(
     """Serve a page for photos, videos and the webcam, to this computer only."""
     model = NosePose(pose, detector, device=device, min_face=min_face, fov=fov)
     with needing("app"):
-        from nosepose.cli.page.launch import launch
+        from nosepose.app.launch import launch
 
         launch(model, port, browser)

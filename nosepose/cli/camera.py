@@ -15,18 +15,18 @@ import typer
 
 from nosepose.api import SMALLEST_FACE, NosePose
 from nosepose.cli import options
-from nosepose.cli.presentation import Presentation, Row
-from nosepose.cli.results import as_table, check_destination, write_results
-from nosepose.cli.signals import ending_signals
 from nosepose.errors import InputError
 from nosepose.geometry.boxes import box_areas
 from nosepose.geometry.camera import Camera
 from nosepose.inference.poses import Poses, require_rotations
-from nosepose.media import opentrack as udp
 from nosepose.media.recording import recording
 from nosepose.media.streams import camera_frames, in_real_time
-from nosepose.media.video import USUAL_RATE, Frame, Video
+from nosepose.media.video import DEFAULT_FPS, Frame, Video
 from nosepose.media.window import Window
+from nosepose.pipeline.signals import ending_signals
+from nosepose.results import opentrack as udp
+from nosepose.results.presentation import Presentation, Row
+from nosepose.results.writers import as_table, check_destination, write_results
 
 
 def camera(
@@ -74,7 +74,7 @@ def camera(
         sender = stack.enter_context(closing(udp.Sender(send_to or udp.HOST))) if sending else None
         window = stack.enter_context(closing(Window("NosePose"))) if draw else None
         frames = chain([next(frames)], frames)  # a missing camera leaves earlier files alone
-        write = stack.enter_context(recording(record, USUAL_RATE)) if record else None
+        write = stack.enter_context(recording(record, DEFAULT_FPS)) if record else None
         stop = stack.enter_context(_stopped_by_signals())
 
         def rows() -> Iterator[Row]:

@@ -33,7 +33,7 @@ def inspect(
     if folder.exists() and (folder.is_file() or any(folder.iterdir())):
         raise InputError(f"{folder}: exists and may hold corrections; give --out a new folder")
     with needing("train"):
-        from nosepose.evaluation.label_checks import class_counts, split_counts
+        from nosepose.evaluation.metrics.label_checks import class_counts, split_counts
         from nosepose.training.tasks.inspection import inspect_dataset
 
     logging.basicConfig(format="%(message)s")

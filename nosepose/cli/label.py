@@ -12,14 +12,14 @@ import typer
 
 from nosepose.api import SMALLEST_FACE, NosePose
 from nosepose.cli import options
-from nosepose.cli.batch import Batch
-from nosepose.cli.inputs import gather
-from nosepose.cli.journal import resuming
-from nosepose.cli.presentation import Row, printable
 from nosepose.errors import InputError
 from nosepose.files import writing_text
 from nosepose.geometry.rotations import AXES
-from nosepose.media.tables import BOX_COLUMNS, MODEL_LABELLED, write_csv
+from nosepose.pipeline.batch import Batch
+from nosepose.pipeline.inputs import gather
+from nosepose.pipeline.journal import resuming
+from nosepose.results.presentation import Row, printable
+from nosepose.results.tables import BOX_COLUMNS, MODEL_LABELLED, write_csv
 
 COLUMNS = ("image", *BOX_COLUMNS, *AXES, "group", "split", "score", "uncertainty", "labels")
 

@@ -10,13 +10,13 @@ import typer
 
 from nosepose.api import SMALLEST_FACE, NosePose
 from nosepose.cli import options
-from nosepose.cli.batch import Batch
-from nosepose.cli.inputs import gather
-from nosepose.cli.journal import resuming
-from nosepose.cli.presentation import Presentation, Row
-from nosepose.cli.results import check_destination, write_results
 from nosepose.errors import InputError
 from nosepose.inference.poses import require_rotations
+from nosepose.pipeline.batch import Batch
+from nosepose.pipeline.inputs import gather
+from nosepose.pipeline.journal import resuming
+from nosepose.results.presentation import Presentation, Row
+from nosepose.results.writers import check_destination, write_results
 
 
 def predict(

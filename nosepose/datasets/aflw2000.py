@@ -5,8 +5,8 @@ from pathlib import Path
 import numpy as np
 
 from nosepose.alignment.shapes import NOSE_TIP
-from nosepose.datasets.landmarks import box_around
-from nosepose.datasets.matlab import POSE, pose_angles, read_arrays
+from nosepose.datasets.io.matlab import POSE, pose_angles, read_arrays
+from nosepose.datasets.labelling.landmarks import box_around
 from nosepose.datasets.records import PhotoFile, Record
 from nosepose.errors import InputError
 from nosepose.geometry.boxes import face_size, nose_boxes

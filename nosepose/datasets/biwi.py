@@ -8,8 +8,8 @@ from typing import Literal
 
 import numpy as np
 
-from nosepose.datasets.folders import Source, files_in
-from nosepose.datasets.overlay import with_user_labels
+from nosepose.datasets.io.folders import Source, files_in
+from nosepose.datasets.labelling.overlay import with_user_labels
 from nosepose.datasets.records import PhotoFile, Record
 from nosepose.geometry.boxes import squares
 from nosepose.geometry.camera import Camera

@@ -5,12 +5,12 @@ from pathlib import Path
 
 import numpy as np
 
-from nosepose.datasets.sheets import Row, read_rows
+from nosepose.datasets.io.sheets import Row, read_rows
 from nosepose.datasets.table import read_box
 from nosepose.errors import InputError
 from nosepose.geometry.boxes import outside_image
-from nosepose.media.tables import BOX_COLUMNS
 from nosepose.media.video import VIDEO_SUFFIXES, Video
+from nosepose.results.tables import BOX_COLUMNS
 
 COLUMNS = ("frame", *BOX_COLUMNS, "nose_hidden")
 _FLAGS = {"": False, "0": False, "false": False, "no": False, "1": True, "true": True, "yes": True}

@@ -4,9 +4,9 @@ from pathlib import Path
 
 import numpy as np
 
-from nosepose.datasets.folders import Source, files_in
-from nosepose.datasets.landmarks import box_around, fit_3d
-from nosepose.datasets.overlay import with_user_labels
+from nosepose.datasets.io.folders import Source, files_in
+from nosepose.datasets.labelling.landmarks import box_around, fit_3d
+from nosepose.datasets.labelling.overlay import with_user_labels
 from nosepose.datasets.points import is_flat, is_inside_out
 from nosepose.datasets.records import PhotoFile, Record
 from nosepose.geometry.rotations import rotations_to_angles

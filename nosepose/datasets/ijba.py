@@ -4,11 +4,11 @@ import logging
 import re
 from pathlib import Path, PurePath
 
-from nosepose.datasets.estimated import with_poses
-from nosepose.datasets.folders import Source, by_stem, files_in
-from nosepose.datasets.overlay import with_user_labels
+from nosepose.datasets.io.folders import Source, by_stem, files_in
+from nosepose.datasets.io.sheets import Row, read_rows
+from nosepose.datasets.labelling.estimated import with_poses
+from nosepose.datasets.labelling.overlay import with_user_labels
 from nosepose.datasets.records import Box, PhotoFile, Record
-from nosepose.datasets.sheets import Row, read_rows
 
 log = logging.getLogger(__name__)
 

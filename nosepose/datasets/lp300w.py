@@ -7,11 +7,11 @@ from typing import Literal
 
 import numpy as np
 
-from nosepose.datasets import cache
-from nosepose.datasets.folders import Source, by_stem, files_in
-from nosepose.datasets.landmarks import box_around, fit_2d
-from nosepose.datasets.matlab import POSE, pose_angles, read_arrays
-from nosepose.datasets.overlay import with_user_labels
+from nosepose.datasets.io import cache
+from nosepose.datasets.io.folders import Source, by_stem, files_in
+from nosepose.datasets.io.matlab import POSE, pose_angles, read_arrays
+from nosepose.datasets.labelling.landmarks import box_around, fit_2d
+from nosepose.datasets.labelling.overlay import with_user_labels
 from nosepose.datasets.records import PhotoFile, Record, fingerprint
 from nosepose.errors import InputError
 

@@ -10,12 +10,12 @@ import cv2
 import numpy as np
 from pydantic import PositiveFloat
 
-from nosepose.datasets.detected import with_nose_boxes
-from nosepose.datasets.estimated import shipped_angles
-from nosepose.datasets.folders import Source, by_stem, files_in
-from nosepose.datasets.overlay import photo_of, with_user_labels
+from nosepose.datasets.io.folders import Source, by_stem, files_in
+from nosepose.datasets.io.sheets import read_rows
+from nosepose.datasets.labelling.detected import with_nose_boxes
+from nosepose.datasets.labelling.estimated import shipped_angles
+from nosepose.datasets.labelling.overlay import photo_of, with_user_labels
 from nosepose.datasets.records import TAGS, Box, PhotoFile, Record
-from nosepose.datasets.sheets import read_rows
 from nosepose.datasets.table import image_path
 from nosepose.errors import InputError
 from nosepose.media.photos import read_photo

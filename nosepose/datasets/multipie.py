@@ -9,9 +9,9 @@ from typing import cast
 import numpy as np
 from pydantic import NonNegativeInt, PositiveFloat, PositiveInt
 
-from nosepose.datasets.detected import with_nose_boxes
-from nosepose.datasets.folders import Source, by_stem, files_in
-from nosepose.datasets.overlay import with_user_labels
+from nosepose.datasets.io.folders import Source, by_stem, files_in
+from nosepose.datasets.labelling.detected import with_nose_boxes
+from nosepose.datasets.labelling.overlay import with_user_labels
 from nosepose.datasets.records import BOXES, Box, PhotoFile, Record
 from nosepose.errors import InputError
 from nosepose.geometry.boxes import box_centres

@@ -6,9 +6,9 @@ from pathlib import Path, PurePath
 
 import numpy as np
 
-from nosepose.datasets.estimated import with_poses
-from nosepose.datasets.folders import Source, by_stem, files_in
-from nosepose.datasets.overlay import with_user_labels
+from nosepose.datasets.io.folders import Source, by_stem, files_in
+from nosepose.datasets.labelling.estimated import with_poses
+from nosepose.datasets.labelling.overlay import with_user_labels
 from nosepose.datasets.records import Box, PhotoFile, Record
 from nosepose.errors import InputError
 from nosepose.geometry.boxes import squares

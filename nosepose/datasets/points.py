@@ -13,10 +13,10 @@ from nosepose.alignment.shapes import (
     similarity_fit,
     with_points,
 )
-from nosepose.datasets.sheets import read_rows
+from nosepose.datasets.io.sheets import read_rows
 from nosepose.errors import InputError
 from nosepose.geometry.boxes import face_size
-from nosepose.media.tables import save_csv
+from nosepose.results.tables import save_csv
 
 COLUMNS = ("x", "y", "z")
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from nosepose.datasets import cache
+from nosepose.datasets.io import cache
 from nosepose.datasets.records import PhotoFile, Record, records_by_picture
 from nosepose.errors import InputError
 from nosepose.geometry.boxes import NOSE_BOX_SIDE, box_sides, scale_boxes

@@ -5,9 +5,9 @@ import re
 from dataclasses import replace
 from pathlib import Path
 
-from nosepose.datasets.estimated import with_poses
-from nosepose.datasets.folders import Source, files_in
-from nosepose.datasets.overlay import with_user_labels
+from nosepose.datasets.io.folders import Source, files_in
+from nosepose.datasets.labelling.estimated import with_poses
+from nosepose.datasets.labelling.overlay import with_user_labels
 from nosepose.datasets.records import PhotoFile, Record
 
 log = logging.getLogger(__name__)

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 import xxhash
 
-from nosepose.datasets import rendering
 from nosepose.datasets.records import Angles, Record
+from nosepose.datasets.rendering import renderer
 from nosepose.errors import InputError
 from nosepose.geometry.boxes import nose_boxes
 
@@ -28,11 +28,11 @@ class RenderedPicture:
 
     @property
     def fingerprint(self) -> int:
-        recipe = (rendering.VERSION, self.angles, self.look, self.tip, self.face_size)
+        recipe = (renderer.VERSION, self.angles, self.look, self.tip, self.face_size)
         return xxhash.xxh3_64_intdigest(repr(recipe).encode())
 
     def pixels(self) -> np.ndarray:
-        return rendering.render(self.angles, self.look, tip=self.tip, face_size=self.face_size)
+        return renderer.render(self.angles, self.look, tip=self.tip, face_size=self.face_size)
 
     def __str__(self) -> str:
         return self.name
@@ -47,10 +47,10 @@ def read(count: int = 3000, seed: int = 0) -> list[Record]:
     angles = (2 * draws[:, :3] - 1) * ANGLE_LIMITS
     looks = (draws[:, 3] * 2**53).astype(np.int64)
     sizes = np.interp(draws[:, 4:5], (0, 1), FACE_SIZES)
-    extents = rendering.face_extents(angles) * sizes
+    extents = renderer.face_extents(angles) * sizes
     # The tip lies anywhere that keeps both the face and the nose crop in the picture.
     first = np.maximum(-extents[:, :2], TIP_MARGIN * sizes)
-    last = np.array(rendering.SIZE) - 1 - np.maximum(extents[:, 2:], TIP_MARGIN * sizes)
+    last = np.array(renderer.SIZE) - 1 - np.maximum(extents[:, 2:], TIP_MARGIN * sizes)
     tips = first + draws[:, 5:] * (last - first)
     columns = angles, looks, tips, sizes[:, 0], nose_boxes(tips, sizes[:, 0])
     rows = zip(*(c.tolist() for c in (*columns, extents + np.tile(tips, 2))), strict=True)

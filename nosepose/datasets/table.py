@@ -8,12 +8,12 @@ import unicodedata
 from functools import cache
 from pathlib import Path
 
+from nosepose.datasets.io.sheets import Row, read_rows
 from nosepose.datasets.records import SPLITS, Angles, Box, PhotoFile, Record
-from nosepose.datasets.sheets import Row, read_rows
 from nosepose.errors import InputError
 from nosepose.geometry.boxes import SMALLEST_SIDE
 from nosepose.geometry.rotations import AXES
-from nosepose.media.tables import BOX_COLUMNS, MODEL_LABELLED, unguard
+from nosepose.results.tables import BOX_COLUMNS, MODEL_LABELLED, unguard
 
 log = logging.getLogger(__name__)
 

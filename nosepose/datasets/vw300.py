@@ -7,9 +7,9 @@ import numpy as np
 from pydantic import PositiveInt
 
 from nosepose.datasets.clips import Clip
-from nosepose.datasets.folders import Source, files_in
-from nosepose.datasets.frames import SampledVideo, VideoFrame
-from nosepose.datasets.landmarks import box_around, fit_2d
+from nosepose.datasets.io.folders import Source, files_in
+from nosepose.datasets.io.frames import SampledVideo, VideoFrame
+from nosepose.datasets.labelling.landmarks import box_around, fit_2d
 from nosepose.datasets.records import Record
 from nosepose.errors import InputError
 from nosepose.geometry.rotations import rotations_to_angles

@@ -6,10 +6,10 @@ import cv2
 import numpy as np
 from matplotlib.figure import Figure
 
-from nosepose.datasets import cache
+from nosepose.datasets.io import cache
 from nosepose.datasets.labels import Classes, Labels
-from nosepose.datasets.splits import Splits
-from nosepose.evaluation.label_checks import Comparison, class_counts
+from nosepose.datasets.splits.splitting import Splits
+from nosepose.evaluation.metrics.label_checks import Comparison, class_counts
 from nosepose.evaluation.pose_plots import contact_sheet
 from nosepose.geometry.boxes import box_centres, box_sides, move_boxes
 from nosepose.geometry.crops import CropRule, crop, crop_to_image

@@ -26,6 +26,7 @@ Network = Callable[[np.ndarray], dict[str, np.ndarray]]
 class OnnxNetwork:
     def __init__(self, path: Path, threads: int = 1, device: str = "cpu") -> None:
         self._path = path
+        self._arguments = path.absolute(), threads, device
         self._session = _open(path, threads, device)
         try:
             self.metadata = self._session.get_modelmeta().custom_metadata_map
@@ -48,6 +49,10 @@ class OnnxNetwork:
             if np.shape(outputs[name]) != (count, *shape):
                 raise self._misfit(f"{name} has the shape {np.shape(outputs[name])}")
         return outputs
+
+    def __reduce__(self) -> tuple[type, tuple[Path, int, str]]:
+        """A session cannot be pickled, so another process opens the file again."""
+        return OnnxNetwork, self._arguments
 
     def _misfit(self, problem: str) -> InputError:
         return InputError(f"{self._path}: not the {self.description.kind} it describes: {problem}")

@@ -27,7 +27,7 @@ VIDEO_SUFFIXES = frozenset(
     | {".mpg", ".mpeg", ".vob", ".mts", ".m2ts", ".ts", ".mxf", ".dv", ".y4m"}
     | {".h264", ".h265", ".hevc"}
 )
-USUAL_RATE = 30
+DEFAULT_FPS = 30
 """Frames a second, where nothing says otherwise."""
 _FRAMES_AHEAD = 3
 # Backwards, the frames from one key frame to the next wait in memory, and then on disk.
@@ -112,7 +112,7 @@ class Video:
     def _opened(self) -> Iterator["Decoder"]:
         from nosepose.media.decoding import Decoder  # slow to import; photos do without
 
-        with closing(Decoder(self.path, USUAL_RATE)) as decoder:
+        with closing(Decoder(self.path, DEFAULT_FPS)) as decoder:
             yield decoder
 
     def _forwards(self, start: int) -> Iterator[Frame]:

@@ -7,7 +7,7 @@ from torch.nn import functional
 
 from nosepose.geometry.boxes import NOSE_BOX_SIDE
 from nosepose.inference.description import Description
-from nosepose.inference.detector import CLOSE_UP
+from nosepose.inference.detectors import REFINEMENT_CROP
 from nosepose.networks.backbones import Residual, convolution, standardised
 
 CELL = 8
@@ -58,8 +58,8 @@ class CloseUpNetwork(nn.Module):
         features = self.body(standardised(pixels))
         with torch.autocast(pixels.device.type, enabled=False):
             logits, offsets, log_sides = self.head(features.float()).split([1, 2, 1], 1)
-        side = NOSE_BOX_SIDE * CLOSE_UP.size / CLOSE_UP.region
-        tips = offsets * (side / 4) + (CLOSE_UP.size - 1) / 2
+        side = NOSE_BOX_SIDE * REFINEMENT_CROP.size / REFINEMENT_CROP.region
+        tips = offsets * (side / 4) + (REFINEMENT_CROP.size - 1) / 2
         return logits, tips, (log_sides / 4).exp() * side
 
 
@@ -96,6 +96,6 @@ class NoseDetector(nn.Module):
 
     def forward(self, pixels: Tensor) -> dict[str, Tensor]:
         """One image whose sides are multiples of 32, or any number of close-ups."""
-        if pixels.shape[2] == CLOSE_UP.size:
+        if pixels.shape[2] == REFINEMENT_CROP.size:
             return _detections(*self.close_up(pixels))
         return _detections(*self.cells(pixels))

@@ -17,7 +17,7 @@ _SAME_BLOCK = 0.35  # of a block's contrast
 _SAME_SHOT = 0.3  # of the blocks
 
 
-class ShotWatcher:
+class CutDetector:
     """Compares thumbnails, with brightness and contrast taken out so that light makes no cut."""
 
     def __init__(self) -> None:

@@ -12,7 +12,7 @@ import numpy as np
 from nosepose.errors import InputError
 from nosepose.geometry.boxes import box_centres
 from nosepose.inference.poses import Poses
-from nosepose.media.video import USUAL_RATE, BrokenVideoError, Frame, Video, until_broken
+from nosepose.media.video import DEFAULT_FPS, BrokenVideoError, Frame, Video, until_broken
 from nosepose.tracking.quality import FAVOUR_FRONTAL, PoseScore, face_quality
 from nosepose.tracking.tracker import Model, Tracker
 from nosepose.tracking.tracks import Tracks
@@ -44,7 +44,7 @@ class DetectorFollower:
         self._bystanders: set[int] = set()
 
     def follow(self, rgb: np.ndarray) -> np.ndarray | None:
-        self._time += 1 / USUAL_RATE
+        self._time += 1 / DEFAULT_FPS
         noses = self._tracks.update(rgb, self._time)
         boxes = dict(zip(noses.ids.tolist(), noses.boxes, strict=True))
         if self._id not in boxes:

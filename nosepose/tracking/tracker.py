@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from nosepose.errors import InputError
 from nosepose.geometry.boxes import box_areas
 from nosepose.geometry.camera import Camera
-from nosepose.inference.detector import Detector
+from nosepose.inference.detectors import Detector
 from nosepose.inference.pose_model import PoseModel
 from nosepose.inference.poses import Poses, as_rotation, require_rotations
 from nosepose.media.photos import Photo, as_rgb

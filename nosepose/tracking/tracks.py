@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from nosepose.geometry.boxes import NOSE_BOX_SIDE
-from nosepose.inference.detector import Detector
-from nosepose.tracking.cuts import ShotWatcher
+from nosepose.inference.detectors import Detector
+from nosepose.tracking.cuts import CutDetector
 from nosepose.tracking.flow import Template
 
 LOOK_EVERY = 0.19
@@ -102,7 +102,7 @@ class Tracks:
         self._threshold = detector.rule.threshold
         self._tracks: list[_Track] = []
         self._ids = itertools.count()
-        self._shots = ShotWatcher()
+        self._shots = CutDetector()
         self._searched = math.inf
 
     def begin(self, rgb: np.ndarray, time: float, boxes: np.ndarray, scores: np.ndarray) -> Noses:

@@ -9,7 +9,7 @@ import safetensors
 import safetensors.numpy
 import torch
 
-from nosepose.datasets.exposure import Exposure
+from nosepose.datasets.splits.provenance import SplitProvenance
 from nosepose.errors import InputError
 from nosepose.files import replacing
 from nosepose.inference.description import METADATA_KEY, Description
@@ -25,7 +25,7 @@ _MOST_CLASSES = 1000
 @dataclass(frozen=True)
 class Checkpoint:
     description: Description
-    exposure: Exposure
+    exposure: SplitProvenance
     arrays: dict[str, np.ndarray]
 
     @property
@@ -38,7 +38,7 @@ class Checkpoint:
     ) -> "Checkpoint":
         description = Description.from_metadata(metadata, source)
         try:
-            exposure = Exposure.from_json(metadata[EXPOSURE_KEY])
+            exposure = SplitProvenance.from_json(metadata[EXPOSURE_KEY])
         except (KeyError, RecursionError, TypeError, ValueError) as error:
             raise InputError(f"{source}: damaged, as it does not state its splits") from error
         if any(len(angles) > _MOST_CLASSES for angles in description.classes.values()):

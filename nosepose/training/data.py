@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from lightning import LightningDataModule
 from torch.utils.data import DataLoader
 
-from nosepose.datasets import splits
-from nosepose.datasets.exposure import Exposure
 from nosepose.datasets.records import Record
+from nosepose.datasets.splits import splitting
+from nosepose.datasets.splits.provenance import SplitProvenance
 from nosepose.errors import InputError
 from nosepose.training.feeding import Batch, Batches, Epoch, Feed
 from nosepose.training.settings import DatasetSettings, TrainSettings
@@ -21,7 +21,7 @@ class NoseDataModule(LightningDataModule):
     val_batches: Sequence[Batch] = ()
     _feed: Feed | None = None
 
-    def __init__(self, settings: TrainSettings, fold: int | None, earlier: Exposure) -> None:
+    def __init__(self, settings: TrainSettings, fold: int | None, earlier: SplitProvenance) -> None:
         super().__init__()
         self.settings = settings
         self.records = self.usable(records_of(settings.dataset), settings.dataset)
@@ -51,11 +51,11 @@ class NoseDataModule(LightningDataModule):
 
     def _divide(
         self, records: list[Record], dataset: DatasetSettings, fold: int | None
-    ) -> splits.Splits:
+    ) -> splitting.Splits:
         seed, folds = self.settings.split_seed, self.settings.folds
         if folds and fold is not None:
-            return splits.fold(records, folds, fold, dataset.val, seed)
-        return splits.split(records, dataset.val, dataset.test, seed)
+            return splitting.fold(records, folds, fold, dataset.val, seed)
+        return splitting.split(records, dataset.val, dataset.test, seed)
 
     def contents(self) -> list[object]:
         """All that is learnt from or scored, to tell whether the data has changed."""

@@ -8,10 +8,10 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from nosepose.datasets.exposure import Exposure
 from nosepose.datasets.records import fingerprint
+from nosepose.datasets.splits.provenance import SplitProvenance
 from nosepose.errors import InputError
-from nosepose.evaluation.report import Report, mean_and_spread
+from nosepose.evaluation.reports.report import Report, mean_and_spread
 from nosepose.inference.description import Description
 from nosepose.training.checkpoints import MODEL_FILE, load_checkpoint, locate
 from nosepose.training.config import Config, stage_settings
@@ -23,7 +23,7 @@ from nosepose.training.pose.svm_method import SvmMethod
 from nosepose.training.restoring import open_checkpoint
 from nosepose.training.resuming import resumed_stages
 from nosepose.training.run_folder import claim_folder, read_config, sole_writer
-from nosepose.training.scoring import Examination
+from nosepose.training.scoring import Evaluator
 from nosepose.training.settings import TrainSettings
 from nosepose.training.sources import reading_once, records_of
 from nosepose.training.threads import limit_threads
@@ -44,7 +44,7 @@ class Start:
 
     source: str
     description: Description
-    exposure: Exposure
+    exposure: SplitProvenance
 
 
 class Stage:
@@ -56,13 +56,13 @@ class Stage:
             settings,
             fold,
             start.description if start else None,
-            start.exposure if start else Exposure(),
+            start.exposure if start else SplitProvenance(),
         )
         description, data = self.method.description, self.method.data
         if start:
             check_start(start.description, description, start.source)
         other = settings.test_on
-        self.examination = Examination(
+        self.examination = Evaluator(
             description,
             data.exposure,
             other or settings.dataset,

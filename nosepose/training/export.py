@@ -14,7 +14,7 @@ from nosepose.errors import InputError
 from nosepose.files import replacing
 from nosepose.geometry.crops import CropRule, crop, to_grey
 from nosepose.inference.description import Description
-from nosepose.inference.detector import CLOSE_UP
+from nosepose.inference.detectors import REFINEMENT_CROP
 from nosepose.inference.runtime import INPUT_NAME, Network, OnnxNetwork
 from nosepose.training.checkpoints import load_checkpoint
 from nosepose.training.quantising import quantised, typical_inputs
@@ -67,7 +67,7 @@ def _traced(
 ) -> onnx.ModelProto:
     """The graph that `module` runs on inputs like `sample`."""
     example, stream = torch.tensor(sample), io.BytesIO()
-    scans = description.search and sample.shape[2] != CLOSE_UP.size
+    scans = description.search and sample.shape[2] != REFINEMENT_CROP.size
     free = {1: "height", 2: "width"} if scans else {0: "crops"}
     with warnings.catch_warnings(action="ignore"), torch.no_grad():  # `export` checks the result
         outputs = list(module(example))
@@ -95,7 +95,7 @@ def _chosen_by_width(scan: onnx.ModelProto, close_up: onnx.ModelProto) -> onnx.M
     make, outputs = onnx.helper, list(scan.graph.output)
     nodes = [
         make.make_node("Shape", [INPUT_NAME], ["input_width"], start=2),
-        make.make_node("Constant", [], ["close_up_width"], value_ints=[CLOSE_UP.size]),
+        make.make_node("Constant", [], ["close_up_width"], value_ints=[REFINEMENT_CROP.size]),
         make.make_node("Equal", ["input_width", "close_up_width"], ["is_close_up"]),
         make.make_node(
             "If",
@@ -151,4 +151,4 @@ def _samples(description: Description) -> list[list[np.ndarray]]:
         return [batches(description.crop)]
     assert description.search is not None
     images = [greys[0][None], np.hstack(greys[1:4])[None], np.vstack(greys[4:6])[None, :, :96]]
-    return [images, batches(CLOSE_UP)] if description.search.close_up else [images]
+    return [images, batches(REFINEMENT_CROP)] if description.search.close_up else [images]

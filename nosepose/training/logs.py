@@ -10,9 +10,9 @@ import rich
 from lightning.pytorch.loggers import CSVLogger, Logger, WandbLogger
 
 from nosepose.errors import InputError
-from nosepose.evaluation.comparison import metrics_table
-from nosepose.evaluation.report import Report, plot_path
-from nosepose.media.tables import columns_of, plain
+from nosepose.evaluation.reports.comparison import metrics_table
+from nosepose.evaluation.reports.report import Report, plot_path
+from nosepose.results.tables import columns_of, plain
 from nosepose.training.settings import LoggerSettings
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from lightning.pytorch.loggers import Logger
 
-from nosepose.datasets.exposure import Exposure
+from nosepose.datasets.splits.provenance import SplitProvenance
 from nosepose.errors import InputError
 from nosepose.inference.description import Description
 from nosepose.training.checkpoints import Checkpoint
@@ -21,7 +21,11 @@ class Method(ABC):
 
     @abstractmethod
     def __init__(
-        self, settings: TrainSettings, fold: int | None, start: Description | None, met: Exposure
+        self,
+        settings: TrainSettings,
+        fold: int | None,
+        start: Description | None,
+        met: SplitProvenance,
     ) -> None:
         """`start` describes the model to be fine-tuned, and `met` what it has been shown."""
 

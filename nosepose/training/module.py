@@ -8,7 +8,7 @@ from lightning import LightningModule
 from timm.optim import create_optimizer_v2
 from torch import nn
 
-from nosepose.datasets.exposure import Exposure
+from nosepose.datasets.splits.provenance import SplitProvenance
 from nosepose.errors import InputError
 from nosepose.inference.description import Description
 from nosepose.training.checkpoints import Checkpoint, arrays_of
@@ -26,7 +26,7 @@ class NetworkModule(LightningModule):
         self,
         network: nn.Module,
         description: Description,
-        exposure: Exposure,
+        exposure: SplitProvenance,
         settings: TrainSettings,
     ) -> None:
         super().__init__()

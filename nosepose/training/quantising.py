@@ -11,12 +11,13 @@ import numpy as np
 import onnx
 from onnx import helper, numpy_helper
 
-from nosepose.datasets import cache, table
-from nosepose.datasets.detected import with_nose_boxes
+from nosepose.datasets import table
+from nosepose.datasets.io import cache
+from nosepose.datasets.labelling.detected import with_nose_boxes
 from nosepose.errors import InputError
 from nosepose.geometry.crops import CropRule
 from nosepose.inference.description import Description
-from nosepose.inference.detector import CLOSE_UP
+from nosepose.inference.detectors import REFINEMENT_CROP
 from nosepose.inference.runtime import INPUT_NAME
 
 # isort: split
@@ -52,7 +53,7 @@ def typical_inputs(description: Description, labels: Path) -> list[list[np.ndarr
         return [views(description.crop)]
     assert description.search is not None
     # The second rule looks beside the nose, as at a false candidate.
-    close_ups = CLOSE_UP, dataclasses.replace(CLOSE_UP, region=0.9, lift=0.6)
+    close_ups = REFINEMENT_CROP, dataclasses.replace(REFINEMENT_CROP, region=0.9, lift=0.6)
     return [views(*_SCAN_VIEWS), *([views(*close_ups)] if description.search.close_up else [])]
 
 

@@ -2,17 +2,17 @@
 
 import logging
 
-from nosepose.datasets import cache
-from nosepose.datasets.exposure import Exposure
+from nosepose.datasets.io import cache
 from nosepose.datasets.records import Record
 from nosepose.datasets.scenes import cached_scenes
+from nosepose.datasets.splits.provenance import SplitProvenance
 from nosepose.errors import InputError
-from nosepose.evaluation.detected_poses import detected_pose_metrics
-from nosepose.evaluation.detection_report import detection_report
-from nosepose.evaluation.pose_report import augmented_metrics, pose_report
-from nosepose.evaluation.report import Report
+from nosepose.evaluation.metrics.detected_poses import detected_pose_metrics
+from nosepose.evaluation.reports.detection import detection_report
+from nosepose.evaluation.reports.pose import augmented_metrics, pose_report
+from nosepose.evaluation.reports.report import Report
 from nosepose.inference.description import Description
-from nosepose.inference.detector import Detector
+from nosepose.inference.detectors import Detector, build_detector
 from nosepose.inference.pose_model import PoseModel
 from nosepose.inference.runtime import Network
 from nosepose.training.pose.data import labelled
@@ -22,13 +22,13 @@ from nosepose.training.sources import mark_model_labelled, title
 log = logging.getLogger(__name__)
 
 
-class Examination:
+class Evaluator:
     """The faces of a dataset on which a model may fairly be scored, read and checked."""
 
     def __init__(
         self,
         description: Description,
-        exposure: Exposure,
+        exposure: SplitProvenance,
         dataset: DatasetSettings,
         records: list[Record],
         splits: tuple[str, ...] = ("val", "test"),
@@ -62,7 +62,7 @@ class Examination:
         for split, faces in self.faces.items():
             earlier = report.metrics
             if description.search:
-                scored = Detector(network, description)
+                scored = build_detector(network, description.search)
                 report = detection_report(scored, faces, self.dataset.detect_at, split)
             else:
                 report = self._score_poses(PoseModel(network, description), detector, split)

@@ -11,12 +11,12 @@ from typing import Any
 from hydra.utils import get_method
 from pydantic import ValidationError, validate_call
 
-from nosepose.datasets import downloads
-from nosepose.datasets.detected import with_nose_boxes
+from nosepose.datasets.io import downloads
+from nosepose.datasets.labelling.detected import with_nose_boxes
 from nosepose.datasets.records import BOXES, POSES, TAGS, Record
 from nosepose.errors import InputError
-from nosepose.evaluation.report import Report
-from nosepose.media.tables import MODEL_LABELLED
+from nosepose.evaluation.reports.report import Report
+from nosepose.results.tables import MODEL_LABELLED
 from nosepose.training.settings import DatasetSettings
 
 _READ: ContextVar[dict[str, list[Record]]] = ContextVar("read")

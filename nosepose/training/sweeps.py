@@ -9,9 +9,9 @@ import rich
 from hydra.experimental.callback import Callback
 from omegaconf import DictConfig, OmegaConf
 
-from nosepose.evaluation.comparison import compare, comparison_table
-from nosepose.evaluation.report import METRICS_FILE
-from nosepose.media.tables import save_csv
+from nosepose.evaluation.reports.comparison import compare, comparison_table
+from nosepose.evaluation.reports.report import METRICS_FILE
+from nosepose.results.tables import save_csv
 from nosepose.training.config import split_override
 
 ERROR_FILE = "error.txt"

@@ -11,10 +11,10 @@ from nosepose.alignment.shapes import shipped_shape
 from nosepose.datasets import table
 from nosepose.datasets.labels import Labels
 from nosepose.datasets.points import save_points
-from nosepose.media.tables import BOX_COLUMNS, save_csv
+from nosepose.results.tables import BOX_COLUMNS, save_csv
 from nosepose.training.checkpoints import MODEL_FILE, locate
-from tests import layouts
 from tests.clips import portrait_frames, write_clip
+from tests.datasets import layouts
 from tests.support import write_table
 
 CAPS = {"steps": 2, "batch_size": 2, "count": 24, "val": 2, "test": 4, "search_folds": 2}

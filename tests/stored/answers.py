@@ -7,7 +7,7 @@ import numpy as np
 
 from nosepose.datasets import table
 from nosepose.geometry.crops import crop, to_grey
-from nosepose.inference.detector import CLOSE_UP
+from nosepose.inference.detectors import REFINEMENT_CROP
 from nosepose.inference.pose_model import PoseModel
 from nosepose.training.restoring import open_model
 
@@ -50,6 +50,6 @@ def _detection(network, description, record):
     box = np.average(outputs["boxes"], 0, np.maximum(scores - 0.8 * scores.max(), 0))
     parts = [100 * np.sort(scores)[-3:], box]
     if description.search.close_up:
-        closer = network(crop(grey, record.box, CLOSE_UP)[None])
+        closer = network(crop(grey, record.box, REFINEMENT_CROP)[None])
         parts += [100 * closer["scores"], closer["boxes"]]
     return np.concatenate(parts, None)

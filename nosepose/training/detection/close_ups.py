@@ -6,19 +6,19 @@ import math
 import cv2
 import numpy as np
 
+from nosepose.datamodules.augment.occluders import hide_behind_edge, leave_keyhole, occlude
 from nosepose.geometry.boxes import NOSE_BOX_SIDE, box_centres, contains
 from nosepose.geometry.crops import CropRule, crop_to_image, resample
-from nosepose.inference.detector import CLOSE_UP
+from nosepose.inference.detectors import REFINEMENT_CROP
 from nosepose.training.detection.subjects import Subject, Subjects
-from nosepose.training.occluders import hide_behind_edge, leave_keyhole, occlude
 from nosepose.training.sampling import draw_views
 from nosepose.training.settings import AugmentSettings, DetectorSettings
 
 _NOSES, _NEAR_MISSES, _RANDOM_SPOTS = 0.54, 0.04, 0.1
 _SHIFT, _ZOOM = 0.065, 0.16  # how far off a candidate's box may be, in face sizes and in log size
 _SMALLEST_FACE = 14
-_SIDE = CLOSE_UP.size
-_FACE = _SIDE / CLOSE_UP.region
+_SIDE = REFINEMENT_CROP.size
+_FACE = _SIDE / REFINEMENT_CROP.region
 
 
 class CloseUps:
@@ -44,7 +44,7 @@ class CloseUps:
         if is_face and not is_nose:
             direction = rng.uniform(0, 2 * math.pi)
             shift = rng.uniform(0.4, 0.9) * np.array([math.cos(direction), math.sin(direction)])
-        matrix = crop_to_image(box, CropRule(_SIDE, CLOSE_UP.region / zoom, 0), turn, mirror)
+        matrix = crop_to_image(box, CropRule(_SIDE, REFINEMENT_CROP.region / zoom, 0), turn, mirror)
         matrix[:, 2] -= matrix[:, :2] @ shift * _FACE
         pixels = self._cut(scene.grey, matrix, box, is_face, rng)
         tip, half = (_SIDE - 1) / 2 + shift * _FACE, zoom * _FACE * NOSE_BOX_SIDE / 2
@@ -60,7 +60,9 @@ class CloseUps:
                 occlude(pixels, nose, self.subjects.texture(rng), rng, 1.6, hide, most=6)
         # Most decoys are small already. A face both tiny and covered could be anything.
         if rng.random() < (0.4 if is_face else 0.15):
-            side = round(rng.uniform(_SMALLEST_FACE * (2 if covered else 1), 36) * CLOSE_UP.region)
+            side = round(
+                rng.uniform(_SMALLEST_FACE * (2 if covered else 1), 36) * REFINEMENT_CROP.region
+            )
             small = cv2.resize(pixels, (side, side), interpolation=cv2.INTER_AREA)
             pixels = cv2.resize(small, (_SIDE, _SIDE))
         return pixels, nose if is_nose and not hide else nose * np.nan

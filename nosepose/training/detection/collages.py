@@ -9,6 +9,7 @@ import math
 import cv2
 import numpy as np
 
+from nosepose.datamodules.augment.occluders import leave_keyhole, occlude
 from nosepose.datasets.scenes import Scene
 from nosepose.geometry.boxes import (
     NOSE_BOX_SIDE,
@@ -21,7 +22,6 @@ from nosepose.geometry.boxes import (
 from nosepose.geometry.crops import CropRule, crop_to_image, resample
 from nosepose.inference.description import SearchRule
 from nosepose.training.detection.subjects import Subject, Subjects
-from nosepose.training.occluders import leave_keyhole, occlude
 from nosepose.training.sampling import draw_views
 from nosepose.training.settings import AugmentSettings, DetectorSettings
 

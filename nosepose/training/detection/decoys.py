@@ -1,13 +1,11 @@
 """Hard negatives: the places where an earlier detector saw a nose and there is none."""
 
-import dataclasses
-
 import numpy as np
 
 from nosepose.datasets.scenes import Scene
 from nosepose.geometry.boxes import box_centres, contains, intersection_coefficients, scale_boxes
 from nosepose.geometry.crops import shrink
-from nosepose.inference.detector import Detections, Detector
+from nosepose.inference.detectors import Detections, SingleStageDetector
 from nosepose.training.checkpoints import Checkpoint
 from nosepose.training.restoring import network_of
 from nosepose.workers import in_threads
@@ -21,8 +19,8 @@ Decoy = tuple[Scene, np.ndarray, float]
 
 def find_decoys(earlier: Checkpoint, scenes: list[Scene]) -> list[Decoy]:
     """The false detections in the largest scenes, each with its box and score."""
-    detector = Detector(network_of(earlier), earlier.description)
-    detector.rule = dataclasses.replace(detector.rule, second_look=None, inside_face=False)
+    assert earlier.description.search is not None
+    detector = SingleStageDetector(network_of(earlier), earlier.description.search)
 
     def decoys_in(scene: Scene) -> list[Decoy]:
         full, half = (detector(shrink(scene.grey, s), threshold=_FAINTEST) for s in (1, 0.5))

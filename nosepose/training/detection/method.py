@@ -8,13 +8,14 @@ import numpy as np
 import torch
 from lightning.pytorch.loggers import Logger
 
-from nosepose.datasets.exposure import Exposure
+from nosepose.datamodules.augment.photometric import Photometric
 from nosepose.datasets.records import Record
 from nosepose.datasets.scenes import Scene, faceless
+from nosepose.datasets.splits.provenance import SplitProvenance
 from nosepose.errors import InputError
-from nosepose.evaluation.detection_metrics import LOWEST_SCORE, best_threshold, match
+from nosepose.evaluation.metrics.detection import LOWEST_SCORE, best_threshold, match
 from nosepose.inference.description import Description, SearchRule
-from nosepose.inference.detector import Detector
+from nosepose.inference.detectors import build_detector
 from nosepose.training.checkpoints import Checkpoint
 from nosepose.training.data import NoseDataModule
 from nosepose.training.detection.close_ups import CloseUps
@@ -25,7 +26,6 @@ from nosepose.training.detection.subjects import Subjects
 from nosepose.training.feeding import Batch
 from nosepose.training.fitting import fit
 from nosepose.training.method import Method, training_data
-from nosepose.training.photometric import Photometric
 from nosepose.training.restoring import build_module, network_of
 from nosepose.training.settings import DetectorSettings, TrainSettings
 
@@ -65,7 +65,7 @@ class SceneBatches:
 class SceneDataModule(NoseDataModule):
     train_batches: SceneBatches
 
-    def __init__(self, settings: TrainSettings, fold: int | None, earlier: Exposure) -> None:
+    def __init__(self, settings: TrainSettings, fold: int | None, earlier: SplitProvenance) -> None:
         super().__init__(settings, fold, earlier)
         folder = settings.dataset.negatives
         empty = faceless(Path(folder)) if folder else {"train": [], "val": []}
@@ -82,7 +82,11 @@ class DetectorMethod(Method):
     data: SceneDataModule
 
     def __init__(
-        self, settings: TrainSettings, fold: int | None, start: Description | None, met: Exposure
+        self,
+        settings: TrainSettings,
+        fold: int | None,
+        start: Description | None,
+        met: SplitProvenance,
     ) -> None:
         model = settings.model
         assert isinstance(model, DetectorSettings)
@@ -132,7 +136,7 @@ class DetectorMethod(Method):
         # The largest scenes have the most background; at half size they have small faces too.
         scenes = sorted(self.data.val_scenes, key=lambda s: -s.grey.size)[:_THRESHOLD_SCENES]
         scenes += [scene.shrunk(0.5) for scene in scenes]
-        detector = Detector(network_of(trained), trained.description)
+        detector = build_detector(network_of(trained), trained.description.search)
         matches = [
             match(detector(s.grey, threshold=LOWEST_SCORE), s.noses, s.ignored) for s in scenes
         ]

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from nosepose.inference.detector import FACE, NOSE
+from nosepose.inference.detectors import FACE, NOSE
 from nosepose.networks.detector import CELL, NoseDetector, cell_centres
 from nosepose.networks.faster_rcnn import NoseRcnn, Target
 from nosepose.training.data import Batch

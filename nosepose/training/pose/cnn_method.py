@@ -8,8 +8,8 @@ import numpy as np
 import torch
 from lightning.pytorch.loggers import Logger
 
-from nosepose.datasets.exposure import Exposure
 from nosepose.datasets.labels import Labels
+from nosepose.datasets.splits.provenance import SplitProvenance
 from nosepose.geometry.rotations import AXES, geodesic_degrees
 from nosepose.inference.description import Description
 from nosepose.networks.pose import PoseNetwork
@@ -31,7 +31,11 @@ class CnnMethod(Method):
     data: PoseDataModule
 
     def __init__(
-        self, settings: TrainSettings, fold: int | None, start: Description | None, met: Exposure
+        self,
+        settings: TrainSettings,
+        fold: int | None,
+        start: Description | None,
+        met: SplitProvenance,
     ) -> None:
         self.settings = settings
         self.data = PoseDataModule(settings, fold, met)

@@ -5,17 +5,17 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from nosepose.datasets import cache
-from nosepose.datasets.exposure import Exposure
+from nosepose.datamodules.augment import relief
+from nosepose.datamodules.augment.occluders import leave_keyhole, occlude
+from nosepose.datamodules.augment.photometric import Photometric
+from nosepose.datasets.io import cache
 from nosepose.datasets.labels import Labels
 from nosepose.datasets.records import Record
+from nosepose.datasets.splits.provenance import SplitProvenance
 from nosepose.errors import InputError
 from nosepose.geometry.crops import CropRule, crop_to_image, resample
 from nosepose.geometry.rotations import AXES, angles_to_rotations, rotations_to_angles
 from nosepose.training.data import Batch, NoseDataModule
-from nosepose.training.occluders import leave_keyhole, occlude
-from nosepose.training.photometric import Photometric
-from nosepose.training.pose import relief
 from nosepose.training.sampling import balancing_weights, draw_views, draw_weighted
 from nosepose.training.settings import DatasetSettings, TrainSettings
 
@@ -66,7 +66,7 @@ class PoseRecords(NoseDataModule):
 
 
 class PoseDataModule(PoseRecords):
-    def __init__(self, settings: TrainSettings, fold: int | None, earlier: Exposure) -> None:
+    def __init__(self, settings: TrainSettings, fold: int | None, earlier: SplitProvenance) -> None:
         super().__init__(settings, fold, earlier)
         self.train_batches = AugmentedCrops(self.splits["train"], settings)
         self.val_crops = cache.crops(self.splits["val"], settings.crop.rule)

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from nosepose.datasets.labels import Labels, class_positions
-from nosepose.evaluation.pose_metrics import AngleMetrics, in_label_terms
+from nosepose.evaluation.metrics.pose import AngleMetrics, in_label_terms
 from nosepose.geometry.rotations import AXES, angles_to_rotations, rotations_to_angles
 from nosepose.inference.pose_model import PoseModel
 from nosepose.training.checkpoints import arrays_of

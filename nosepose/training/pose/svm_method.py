@@ -7,12 +7,12 @@ from pathlib import Path
 import numpy as np
 from lightning.pytorch.loggers import Logger
 
-from nosepose.datasets import cache
-from nosepose.datasets.exposure import Exposure
+from nosepose.datasets.io import cache
 from nosepose.datasets.labels import Labels, nearest_classes, paper_views
-from nosepose.datasets.splits import group_ids
+from nosepose.datasets.splits.provenance import SplitProvenance
+from nosepose.datasets.splits.splitting import group_ids
 from nosepose.inference.description import Description
-from nosepose.media.tables import save_csv
+from nosepose.results.tables import save_csv
 from nosepose.svm.search import fit_svm
 from nosepose.training.checkpoints import Checkpoint
 from nosepose.training.method import Method, training_data
@@ -26,7 +26,11 @@ class SvmMethod(Method):
     data: PoseRecords
 
     def __init__(
-        self, settings: TrainSettings, fold: int | None, start: Description | None, met: Exposure
+        self,
+        settings: TrainSettings,
+        fold: int | None,
+        start: Description | None,
+        met: SplitProvenance,
     ) -> None:
         assert isinstance(settings.model, SvmSettings)
         self.settings, self.model = settings, settings.model

@@ -12,8 +12,8 @@ from nosepose.datasets.labels import Labels
 from nosepose.datasets.points import read_points, read_shape, save_points
 from nosepose.datasets.records import PhotoFile, Record, by_picture
 from nosepose.errors import InputError
-from nosepose.evaluation.alignment_report import alignment_report
-from nosepose.evaluation.report import Report
+from nosepose.evaluation.reports.alignment import alignment_report
+from nosepose.evaluation.reports.report import Report
 from nosepose.inference.pose_model import PoseModel
 from nosepose.training.restoring import open_as
 from nosepose.training.settings import DatasetSettings

@@ -5,15 +5,15 @@ from pathlib import Path
 
 from nosepose.datasets.records import BOXES, POSES, TAGS, Record
 from nosepose.errors import InputError
-from nosepose.evaluation.report import Report
-from nosepose.inference.detector import Detector
+from nosepose.evaluation.reports.report import Report
+from nosepose.inference.detectors import build_detector
 from nosepose.inference.runtime import WEIGHTS
 from nosepose.training.checkpoints import locate
 from nosepose.training.config import Config
 from nosepose.training.logs import job_log
 from nosepose.training.restoring import open_as, open_model
 from nosepose.training.run_folder import claim_folder
-from nosepose.training.scoring import Examination
+from nosepose.training.scoring import Evaluator
 from nosepose.training.settings import validate
 from nosepose.training.sources import read_records
 from nosepose.training.tasks.alignment import prepare_alignment
@@ -36,9 +36,9 @@ def _prepare_model(settings: EvalSettings) -> Scoring:
     if settings.detector:
         checkpoint.description.require("pose model", settings.checkpoint)
         finder, finder_network = open_as("detector", settings.detector)
-        detector = Detector(finder_network, finder.description)
+        detector = build_detector(finder_network, finder.description.search)
         exposure = exposure.with_learning_of(finder.exposure)
-    examination = Examination(
+    examination = Evaluator(
         checkpoint.description,
         exposure,
         settings.dataset,

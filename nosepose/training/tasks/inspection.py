@@ -8,17 +8,18 @@ import hydra
 from hydra.errors import HydraException
 from omegaconf import OmegaConf
 
-from nosepose.datasets import cache, splits
+from nosepose.datasets.io import cache
 from nosepose.datasets.labels import Classes
 from nosepose.datasets.records import POSES, PhotoFile
+from nosepose.datasets.splits import splitting
 from nosepose.datasets.table import FACE_COLUMNS
 from nosepose.errors import InputError
 from nosepose.evaluation import label_plots
-from nosepose.evaluation.label_checks import Comparison, Row
+from nosepose.evaluation.metrics.label_checks import Comparison, Row
 from nosepose.files import replacing
 from nosepose.geometry.rotations import AXES, rotations_to_angles
 from nosepose.inference.pose_model import PoseModel
-from nosepose.media.tables import BOX_COLUMNS, MODEL_LABELLED, save_csv
+from nosepose.results.tables import BOX_COLUMNS, MODEL_LABELLED, save_csv
 from nosepose.training.config import CONF, dataset_files, resolved, split_override, unknown_dataset
 from nosepose.training.restoring import open_as
 from nosepose.training.settings import DatasetSettings, Section, Seed, validate
@@ -34,7 +35,7 @@ class InspectionSettings(Section):
 class Inspection:
     title: str
     classes: Classes
-    splits: splits.Splits
+    splits: splitting.Splits
     comparison: Comparison
 
     @property
@@ -94,7 +95,7 @@ def inspect_dataset(overrides: Sequence[str], pose: str) -> Inspection:
     checkpoint, network = open_as("pose model", pose)
     model, dataset = PoseModel(network, checkpoint.description), settings.dataset
     records = read_records(dataset)
-    parts = splits.split(records, dataset.val, dataset.test, settings.split_seed)
+    parts = splitting.split(records, dataset.val, dataset.test, settings.split_seed)
     faces = [face for part in parts.values() for face in part]
     comparison = Comparison.of(faces, model.on_crops(cache.crops(faces, model.rule)))
     return Inspection(title(dataset, records), dataset.class_angles, parts, comparison)

@@ -8,9 +8,9 @@ from pathlib import Path
 from nosepose.api import NosePose
 from nosepose.datasets import clips, vw300
 from nosepose.errors import InputError
-from nosepose.evaluation.report import Report
-from nosepose.evaluation.tracking_report import Run, tracking_metrics, tracking_report
-from nosepose.inference.detector import Detector
+from nosepose.evaluation.reports.report import Report
+from nosepose.evaluation.reports.tracking import Run, tracking_metrics, tracking_report
+from nosepose.inference.detectors import build_detector
 from nosepose.inference.pose_model import PoseModel
 from nosepose.networks.mdnet import MDNet
 from nosepose.tracking.following import Follower, follow_video
@@ -73,11 +73,9 @@ def _add_categories(report: Report, runs: list[Run]) -> None:
 
 
 def _model(settings: TrackingSettings) -> NosePose:
-    """With networks of any kind, where the constructor takes only exported ones."""
-    model = NosePose()
-    checkpoint, network = open_as("pose model", settings.checkpoint)
-    model.pose_model = PoseModel(network, checkpoint.description)
-    model.axes = tuple(checkpoint.description.axes)
-    checkpoint, network = open_as("detector", settings.detector)
-    model.detector = Detector(network, checkpoint.description)
-    return model
+    pose, pose_network = open_as("pose model", settings.checkpoint)
+    finder, network = open_as("detector", settings.detector)
+    return NosePose(
+        PoseModel(pose_network, pose.description),
+        build_detector(network, finder.description.search),
+    )

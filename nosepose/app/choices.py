@@ -1,0 +1,38 @@
+"""The page's options, in the terms of `nosepose predict`."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from nosepose.results.presentation import Presentation
+
+LANDMARKS = {"off": "Off", "drawn": "Drawn", "table": "Also in the table"}
+SMOOTHING = {"live": "Live", "two-way": "Two-way", "off": "Off"}
+EXTRAS = {"positions": "Position in mm", "quality": "Face quality"}
+
+
+@dataclass(frozen=True)
+class Choices:
+    landmarks: str = "drawn"
+    smoothing: str = "live"
+    extras: Sequence[str] = ()
+
+    @property
+    def smooth(self) -> bool:
+        return self.smoothing != "off"
+
+    @property
+    def two_way(self) -> bool:
+        return self.smoothing == "two-way"
+
+    @property
+    def presentation(self) -> Presentation:
+        return Presentation(
+            positions="positions" in self.extras,
+            quality="quality" in self.extras,
+            landmarks=self.landmarks != "off",
+        )
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        """Landmarks can be drawn without adding their 204 columns."""
+        return replace(self.presentation, landmarks=self.landmarks == "table").columns

@@ -1,0 +1,1 @@
+"""Files that readers share: tables, folders, downloads and the pixel cache."""

@@ -1,0 +1,1 @@
+"""Rendered heads with exact poses."""

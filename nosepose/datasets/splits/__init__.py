@@ -1,0 +1,1 @@
+"""Dividing records between training, validation and test, and remembering how."""

@@ -1,0 +1,1 @@
+"""A run's metrics, predictions and plots together."""

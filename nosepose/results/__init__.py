@@ -1,0 +1,1 @@
+"""The result table, and the other forms in which poses leave the tool."""
