@@ -6,6 +6,7 @@ hydra:
     dir: outputs/${now:%Y-%m-%d_%H-%M-%S_%f}
   sweep:
     dir: outputs/${now:%Y-%m-%d_%H-%M-%S_%f}
+  output_subdir: null  # the job writes .hydra/ itself, unless the folder holds a run already
   callbacks:
     compare:
       _target_: nosepose.training.sweeps.CompareRuns

@@ -5,6 +5,7 @@ import math
 import signal
 import sys
 import threading
+import time
 import warnings
 from functools import partial
 from pathlib import Path
@@ -18,6 +19,7 @@ from lightning.pytorch.callbacks import ModelCheckpoint
 from lightning.pytorch.loggers import Logger
 
 from nosepose.errors import InputError
+from nosepose.modules.hardware import has_bfloat16
 from nosepose.training.checkpoints import MODEL_FILE, Checkpoint, load_checkpoint
 from nosepose.training.data import NoseDataModule
 from nosepose.training.module import NetworkModule
@@ -43,6 +45,13 @@ _FIXED_OPTIONS = {
 
 
 class EpochLine(Callback):
+    said = 0.0
+
+    def on_train_batch_end(self, trainer: Trainer, *_: Any) -> None:
+        if not trainer.progress_bar_callback and time.monotonic() > self.said + 10:
+            log.info(f"step {trainer.global_step}")
+            self.said = time.monotonic()
+
     def on_train_epoch_end(self, trainer: Trainer, module: LightningModule) -> None:
         shown = ("train/loss", "val/loss", "val/mae", "val/yaw_strict", "val/pitch_strict")
         figures = trainer.callback_metrics
@@ -167,9 +176,5 @@ def _cannot_resume(last: Path) -> InputError:
 
 
 def _fastest_precision(accelerator: str) -> str:
-    """bfloat16 where the hardware has it; emulated, it is far slower than float32."""
-    if accelerator != "cpu" and torch.cuda.is_available():
-        native = torch.cuda.is_bf16_supported(including_emulation=False)
-    else:
-        native = torch.cpu._is_avx512_bf16_supported()
-    return "bf16-mixed" if native else "32-true"
+    cuda = accelerator != "cpu" and torch.cuda.is_available()
+    return "bf16-mixed" if has_bfloat16(torch.device("cuda" if cuda else "cpu")) else "32-true"

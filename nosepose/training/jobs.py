@@ -38,11 +38,13 @@ def run(name: str) -> None:
 
 
 @contextmanager
-def _job(resumable: Path | None = None) -> Iterator[None]:
+def _job(config: DictConfig, resumable: Path | None = None) -> Iterator[None]:
     """Turn bad input, a full disk and Ctrl-C into one message instead of a traceback."""
     logging.getLogger("lightning.pytorch.utilities.rank_zero").setLevel(logging.WARNING)
     sweep = HydraConfig.get().mode == RunMode.MULTIRUN
     (_folder() / ERROR_FILE).unlink(missing_ok=True)
+    if not (_folder() / CONFIG_FILE).exists():
+        _save_hydras_files(config)
 
     def way_on() -> str:
         begun = resumable and (resumable / CONFIG_FILE).exists()
@@ -65,6 +67,15 @@ def _job(resumable: Path | None = None) -> Iterator[None]:
         (_folder() / ERROR_FILE).write_text(f"{message}\n", encoding="utf-8")
 
 
+def _save_hydras_files(config: DictConfig) -> None:
+    """Hydra would write these before a job can be refused, over those of a finished run."""
+    own, folder = HydraConfig.get(), _folder() / ".hydra"
+    folder.mkdir(exist_ok=True)
+    files = {"config": config, "hydra": {"hydra": own}, "overrides": own.overrides.task}
+    for name, content in files.items():
+        OmegaConf.save(OmegaConf.create(content), folder / f"{name}.yaml")
+
+
 def _folder() -> Path:
     return Path(HydraConfig.get().runtime.output_dir)
 
@@ -75,7 +86,7 @@ def train(config: DictConfig) -> None:
 
     overrides = HydraConfig.get().overrides.task
     run = Path(str(config.resume)).expanduser() if config.resume else _folder()
-    with _job(run):
+    with _job(config, run):
         if config.resume:
             experiment.resume(run, machine_options(config, overrides))
         else:
@@ -101,5 +112,5 @@ def machine_options(config: DictConfig, overrides: Sequence[str]) -> Config:
 def evaluate(config: DictConfig) -> None:
     from nosepose.training.tasks import assessment
 
-    with _job():
+    with _job(config):
         assessment.evaluate(resolved(config), _folder())

@@ -5,12 +5,13 @@ from typing import Any
 
 import torch
 from lightning import LightningModule
-from timm.optim import create_optimizer_v2
 from torch import nn
 
 from nosepose.datasets.splits.provenance import SplitProvenance
 from nosepose.errors import InputError
 from nosepose.inference.description import Description
+from nosepose.modules.hardware import memory_format
+from nosepose.modules.optimizers import named_optimizer
 from nosepose.training.checkpoints import Checkpoint, arrays_of
 from nosepose.training.data import Batch
 from nosepose.training.settings import TrainSettings
@@ -30,8 +31,11 @@ class NetworkModule(LightningModule):
         settings: TrainSettings,
     ) -> None:
         super().__init__()
-        self.network = network.to(memory_format=torch.channels_last)
+        self.network = network
         self.description, self.exposure, self.settings = description, exposure, settings
+
+    def setup(self, stage: str) -> None:
+        self.network.to(memory_format=memory_format(self.trainer.strategy.root_device))
 
     def loss(self, batch: Batch) -> torch.Tensor:
         raise NotImplementedError
@@ -49,12 +53,7 @@ class NetworkModule(LightningModule):
 
     def configure_optimizers(self) -> Any:
         fit = self.settings.fit
-        # Muon's steps are scaled to AdamW's size, so that one learning rate suits both.
-        muon: dict[str, Any] = {"adjust_lr_fn": "match_rms_adamw", "nesterov": True}
-        options = muon if fit.optimizer == "muon" else {}
-        optimizer = create_optimizer_v2(
-            self.network, fit.optimizer, fit.lr, fit.weight_decay, **options
-        )
+        optimizer = named_optimizer(self.network, fit.optimizer, fit.lr, fit.weight_decay)
 
         def rate(step: int) -> float:
             done = (step + 0.5) / fit.steps
