@@ -1,4 +1,7 @@
-"""Running the product from tests."""
+"""Running the product from tests.
+
+The tool's tests also run without the extras, so the kit is imported only where it is called.
+"""
 
 import csv
 import os
@@ -7,11 +10,8 @@ import sys
 from contextlib import contextmanager
 from pathlib import Path
 
-import hydra
 import pytest
 from matplotlib import cbook
-
-from nosepose.training import config
 
 ROOT = Path(__file__).parents[1]
 PORTRAIT = Path(cbook.get_sample_data("grace_hopper.jpg", asfileobj=False))
@@ -26,6 +26,10 @@ def real(name):
 
 
 def composed(name, *overrides):
+    import hydra
+
+    from nosepose.training import config
+
     with hydra.initialize_config_dir(str(config.CONF), version_base="1.3"):
         settings = hydra.compose(name, list(overrides))
         return config.expand(settings, overrides) if name == "train" else config.resolved(settings)
