@@ -43,8 +43,9 @@ def write_clip(
     muxing = {"movflags": "faststart"} if path.suffix == ".mp4" else {}
     with av.open(str(path), "w", options=muxing) as container:
         stream = container.add_stream(codec, 25, {k: str(v) for k, v in options.items()})
-        stream.height, stream.width = frames[0].shape[:2]
-        stream.pix_fmt = pixels or ("rgb24" if codec == "libx264rgb" else "yuv420p")
+        stream.codec_context.height, stream.codec_context.width = frames[0].shape[:2]
+        pixels = pixels or ("rgb24" if codec == "libx264rgb" else "yuv420p")
+        stream.codec_context.pix_fmt = pixels
         if times is not None:
             stream.time_base = stream.codec_context.time_base = Fraction(1, 1000)
         if rotation or mirror:
@@ -59,7 +60,7 @@ def write_clip(
             picture = av.VideoFrame.from_ndarray(np.ascontiguousarray(rgb), "rgb24")
             if tags:
                 picture = picture.reformat(
-                    format=stream.pix_fmt, dst_colorspace=tags[0], dst_color_range=tags[1]
+                    format=pixels, dst_colorspace=tags[0], dst_color_range=tags[1]
                 )
             picture.pts = index if times is None else times[index]
             container.mux(stream.encode(picture))

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 import av
 import numpy as np
@@ -20,6 +21,8 @@ _STREAMS = ("mpegts", "mpeg", "mpegvideo", "h264", "hevc", "m4v")
 _FORMATS = ("mov", "matroska", "avi", "asf", "flv", "ogg", "mxf", "dv", "gif", "yuv4mpegpipe")
 _ONLY_THIS_FILE = {"format_whitelist": ",".join(_FORMATS + _STREAMS), "protocol_whitelist": "file"}
 _SIZE_LIMIT = {"max_pixels": str(int(1.05 * MAX_FRAME_PIXELS))}  # decoders count their padding
+# PyAV 18 fails on a title that is not UTF-8 without this. Later ones neither need nor take it.
+_ANY_TITLE: dict[str, Any] = {"metadata_errors": "replace"} if av.__version__[:3] == "18." else {}
 _LENGTH_SLACK = 0.5  # seconds by which a whole file may fall short of its header
 _MOST_SKIPPED = 3000  # packets before the first that decodes
 
@@ -33,7 +36,7 @@ class Decoder:
         try:
             self._stream = stream = _video_stream(self._container, path)
             self._aspect = float(stream.sample_aspect_ratio or 1)
-            self._square_width(stream.width, stream.height)
+            self._square_width(stream.codec_context.width, stream.codec_context.height)
         except InputError:
             self.close()
             raise
@@ -139,7 +142,7 @@ def _opened(path: Path) -> av.container.InputContainer:
             str(path.absolute()),  # FFmpeg would take a name with a colon for an address
             options=_SIZE_LIMIT,  # opening decodes a few frames
             container_options=_ONLY_THIS_FILE,
-            metadata_errors="replace",
+            **_ANY_TITLE,
         )
     except PermissionError as error:
         raise InputError(f"{path}: cannot be read: {error.strerror}") from None

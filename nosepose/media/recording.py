@@ -36,7 +36,7 @@ def recording(path: Path, rate: float) -> Iterator[Callable[[np.ndarray, float],
             below, beside = rgb.shape[0] % 2, rgb.shape[1] % 2  # players need even sides
             even = cv2.copyMakeBorder(rgb, 0, below, 0, beside, cv2.BORDER_REPLICATE)
             if last < 0:
-                stream.height, stream.width = even.shape[:2]
+                stream.codec_context.height, stream.codec_context.width = even.shape[:2]
             picture = av.VideoFrame.from_ndarray(even, "rgb24")  # type: ignore[arg-type]
             picture.pts = last = max(round(time * _TICKS), last + 1)
             picture.time_base = Fraction(1, _TICKS)

@@ -141,6 +141,14 @@ def test_a_truncated_file_gives_its_frames_and_then_says_where_it_broke(tmp_path
     )
 
 
+@pytest.mark.filterwarnings("error")
+def test_a_title_in_latin_1_is_no_obstacle(tmp_path):
+    path = write_clip(tmp_path / "a.avi", moving(3), codec="mpeg4")
+    before, _, after = path.read_bytes().partition(b"Lavf")  # the only text that it holds
+    path.write_bytes(before + "Café".encode("latin-1") + after)
+    assert after and len(list(Video(path))) == 3
+
+
 def test_a_clock_that_starts_late_is_no_truncation(tmp_path):
     path = write_clip(tmp_path / "a.mkv", moving(10), range(5000, 5400, 40))
     assert [frame.time for frame in Video(path)] == pytest.approx(np.arange(10) / 25)
