@@ -1,7 +1,9 @@
 """Exported networks in ONNX Runtime."""
 
 import os
+import re
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -18,6 +20,8 @@ WEIGHTS = Path(__file__).parent / "weights"
 INPUT_NAME = "pixels"
 _MAX_BYTES = 2**31
 _PROVIDERS = {"cpu": "CPUExecutionProvider", "cuda": "CUDAExecutionProvider"}
+# ONNX Runtime has no class for this error: the words are its arena's, C++'s and CUDA's.
+_NO_MEMORY = re.compile("Failed to allocate memory|bad.alloc|out of memory|ALLOC_FAILED")
 
 Network = Callable[[np.ndarray], dict[str, np.ndarray]]
 """From N×H×W grey uint8 pixels to named outputs, whatever runs it."""
@@ -42,6 +46,9 @@ class OnnxNetwork:
         try:
             values = self._session.run(self._outputs, {INPUT_NAME: pixels})
         except Exception as error:  # ONNX Runtime's errors share no base class
+            if _lacks_memory(error):
+                self._release_memory(pixels)
+                raise MemoryError(f"too little memory for {pixels.shape} pixels") from None
             raise InputError(f"{self._path}: failed on {pixels.shape} pixels: {error}") from error
         outputs = dict(zip(self._outputs, values, strict=True))
         count = len(pixels) if self.description.crop else np.size(outputs["scores"])
@@ -53,6 +60,15 @@ class OnnxNetwork:
     def __reduce__(self) -> tuple[type, tuple[Path, int, str]]:
         """A session cannot be pickled, so another process opens the file again."""
         return OnnxNetwork, self._arguments
+
+    def _release_memory(self, pixels: np.ndarray) -> None:
+        """A session keeps what it has allocated. It shrinks only after a run, even one cut off."""
+        options = ort.RunOptions()
+        options.terminate = True
+        arenas = "cpu:0" if self._arguments[2] == "cpu" else "cpu:0;gpu:0"
+        options.add_run_config_entry("memory.enable_memory_arena_shrinkage", arenas)
+        with suppress(Exception):
+            self._session.run(self._outputs, {INPUT_NAME: pixels}, options)
 
     def _misfit(self, problem: str) -> InputError:
         return InputError(f"{self._path}: not the {self.description.kind} it describes: {problem}")
@@ -89,6 +105,8 @@ def _open(path: Path, threads: int, device: str) -> ort.InferenceSession:
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from error
     except Exception as error:
+        if _lacks_memory(error):
+            raise MemoryError(f"too little memory to load {path}") from None
         raise InputError(
             f"{path}: damaged, or not a self-contained ONNX file with standard operators; "
             "`nosepose export` writes one from a run"
@@ -96,6 +114,10 @@ def _open(path: Path, threads: int, device: str) -> ort.InferenceSession:
     if provider not in session.get_providers():  # ONNX Runtime only logs this
         raise InputError(f"device={device!r} did not start; check the CUDA and cuDNN libraries")
     return session
+
+
+def _lacks_memory(error: Exception) -> bool:
+    return isinstance(error, MemoryError) or bool(_NO_MEMORY.search(str(error)))
 
 
 def _provider(device: str) -> str:
