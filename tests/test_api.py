@@ -67,6 +67,26 @@ def test_no_nose_gives_empty_arrays(model, shape):
     assert [a.shape for a in shapes] == [(0, 4), (0, 3), (0, 3, 3), (0, 4), (0, 3)]
 
 
+def test_poses_as_a_dataframe(model):
+    poses = model(np.tile(RGB, (1, 2, 1)))
+    table = poses[::-1].to_dataframe(positions=True, landmarks=True)
+    assert table["id"].tolist() == [1, 0] and table["id"].dtype.kind == "i"
+    assert np.array_equal(table[["yaw", "pitch", "roll"]], poses.angles[::-1])
+    assert np.array_equal(table["z_mm"], poses.positions[::-1, 2])
+    assert_allclose(table["point30_y"], poses.landmarks()[::-1, 30, 1])
+    nobody = poses[:0].to_dataframe()
+    assert nobody.empty and list(nobody)[:6] == ["id", "x1", "y1", "x2", "y2", "score"]
+
+
+def test_poses_draw_on_a_copy(model):
+    poses, rgb = model(RGB), RGB.copy()
+    marked = np.argwhere((poses.draw(rgb) != RGB).any(2))
+    assert np.array_equal(rgb, RGB) and marked.mean(0)[::-1] == pytest.approx(TIP, abs=30)
+    assert np.array_equal(poses.draw(PORTRAIT), poses.draw(rgb))
+    for more in "landmarks", "ids":
+        assert (poses.draw(rgb, **{more: True}) != RGB).any(2).sum() > len(marked)
+
+
 def test_given_boxes_are_used_in_order(model):
     found = model(RGB)
     poses = model(RGB, boxes=[[0, 0, 60, 60], *found.boxes] * 40)

@@ -151,13 +151,6 @@ def test_label_can_be_tried_again_and_its_names_read_back():
     assert table.read("in/noses.csv")[0].picture.path == Path("in/ a.jpg")
 
 
-def test_a_tilde_in_an_option_is_the_home_folder():
-    Image.new("RGB", (64, 64)).save("a.png")
-    invoke("predict", "a.png", "--out=~/t.csv", "--draw=~/d")
-    assert Path("home/t.csv").is_file() and Path("home/d/a.png").is_file()
-    assert not Path("~").exists()
-
-
 def test_a_run_is_not_an_exported_model(tmp_path):
     with pytest.raises(InputError, match="a folder, not an ONNX file; `nosepose export`"):
         NosePose(pose=tmp_path)

@@ -1,6 +1,7 @@
 """The result for one image."""
 
 from dataclasses import dataclass, fields, replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -9,6 +10,11 @@ from nosepose.errors import InputError
 from nosepose.geometry.camera import Camera
 from nosepose.geometry.rotations import AXES, angles_to_rotations, rotations_to_angles
 from nosepose.inference.pose_model import Estimates
+from nosepose.media import drawing
+from nosepose.media.photos import Photo, as_rgb
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,6 +99,25 @@ class Poses:
         """The same heads, turned from `neutral`: a yaw, pitch and roll, or a 3×3 rotation."""
         rotations = as_rotation(neutral).T @ self.rotations
         return replace(self, angles=rotations_to_angles(rotations), _rotations=rotations)
+
+    def draw(self, photo: Photo, *, landmarks: bool = False, ids: bool = False) -> np.ndarray:
+        """An RGB copy with boxes and axes; without a full rotation, with the angles in words."""
+        canvas = drawing.draw(
+            as_rgb(photo),
+            self.boxes,
+            self.apparent_rotations if self.has_rotations else None,
+            [] if self.has_rotations else [drawing.in_words(angles) for angles in self.angles],
+            self.landmarks() if landmarks else None,
+        )
+        if ids:
+            drawing.tag(canvas, self.boxes, self.ids)
+        return canvas
+
+    def to_dataframe(self, *, positions: bool = False, landmarks: bool = False) -> "DataFrame":
+        """A row a nose, with the result table's columns from `id` on."""
+        from nosepose.results.schema import Schema
+
+        return Schema(positions=positions, landmarks=landmarks).noses(self)
 
     def __len__(self) -> int:
         return len(self.boxes)

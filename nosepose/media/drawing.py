@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from nosepose.geometry.boxes import box_centres, box_sides
+from nosepose.geometry.rotations import AXES
 
 _BOX, _LANDMARK = (255, 214, 0), (120, 255, 255)
 # Colour and head axis: towards the person's left, down, and out of the nose.
@@ -54,6 +55,12 @@ def tag(canvas: np.ndarray, boxes: np.ndarray, ids: np.ndarray) -> None:
         corners = (left - pad, base - height - pad), (left + width + pad, base + pad)
         cv2.rectangle(canvas, *corners, _BOX, cv2.FILLED)
         cv2.putText(canvas, f"id {nose}", (left, base), 0, size, (0, 0, 0), thickness, cv2.LINE_AA)
+
+
+def in_words(angles: np.ndarray) -> str:
+    """A caption with those of yaw, pitch and roll that are known."""
+    known = ((axis, a) for axis, a in zip(AXES, angles, strict=True) if np.isfinite(a))
+    return " ".join(f"{axis} {angle:.0f}" for axis, angle in known)
 
 
 def _point(xy: np.ndarray) -> list[int]:

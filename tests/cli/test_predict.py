@@ -12,6 +12,7 @@ from nosepose import InputError, NosePose
 from nosepose.datasets import table
 from nosepose.datasets.labelling.detected import with_nose_boxes
 from nosepose.media.photos import find_files
+from tests.clips import predict
 from tests.support import PORTRAIT, nosepose, python, rows
 
 HEADER = "source,frame,time,id,x1,y1,x2,y2,score,yaw,pitch,roll,uncertainty"
@@ -108,3 +109,13 @@ def test_rows_without_boxes_get_the_one_nose_that_they_can_mean(folder):
     assert right.box[0] == pytest.approx(single.box[0] + 512, abs=6)
     with pytest.raises(InputError, match=r"row 2: .* is in several rows"):
         filled("more/pair.png,0", "more/pair.png,9")
+
+
+def test_a_tilde_in_an_option_is_the_home_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name in "HOME", "USERPROFILE":
+        monkeypatch.setenv(name, str(tmp_path / "home"))
+    Image.new("RGB", (64, 64)).save("a.png")
+    predict("a.png", "--out=~/t.csv", "--draw=~/d")
+    assert (tmp_path / "home/t.csv").is_file() and (tmp_path / "home/d/a.png").is_file()
+    assert not (tmp_path / "~").exists()

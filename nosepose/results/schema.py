@@ -1,0 +1,93 @@
+"""The result table's columns: their names, their order and where their values come from."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import chain
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from nosepose.geometry.rotations import AXES
+from nosepose.inference.poses import Poses
+from nosepose.results.tables import BOX_COLUMNS
+from nosepose.tracking.quality import face_quality
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+Row = dict[str, Any]
+
+
+class Field(NamedTuple):
+    """The columns that one array fills."""
+
+    columns: tuple[str, ...]
+    values: Callable[[Any, Poses], np.ndarray]
+    """From a picture and its poses."""
+    decimals: int
+    shown_decimals: int
+    """On a terminal."""
+    option: str = ""
+    """The switch of `Schema` that adds it, if it is not always there."""
+
+
+POINT_COLUMNS = tuple(f"point{point}_{axis}" for point in range(68) for axis in "xyz")
+FIELDS = (
+    Field(("id",), lambda _, poses: poses.ids, 0, 0),
+    Field(BOX_COLUMNS, lambda _, poses: poses.boxes, 1, 0),
+    Field(("score",), lambda _, poses: poses.scores, 3, 2),
+    Field(AXES, lambda _, poses: poses.angles, 2, 1),
+    Field(("uncertainty",), lambda _, poses: poses.uncertainty, 1, 1),
+    Field(("x_mm", "y_mm", "z_mm"), lambda _, poses: poses.positions, 1, 0, "positions"),
+    Field(("quality",), face_quality, 4, 3, "quality"),
+    Field(POINT_COLUMNS, lambda _, poses: poses.landmarks(), 1, 1, "landmarks"),
+)
+_PLACE = ("source", "frame", "time")
+ALL_COLUMNS = (*_PLACE, *(column for field in FIELDS for column in field.columns))
+CORE_COLUMNS = ALL_COLUMNS[: ALL_COLUMNS.index("uncertainty") + 1]
+"""Those of every result table, whichever version wrote it."""
+
+
+@dataclass(frozen=True)
+class Schema:
+    positions: bool = False
+    quality: bool = False
+    landmarks: bool = False
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return _PLACE + self._nose_columns
+
+    def rows(self, rgb: np.ndarray, poses: Poses, **place: object) -> list[Row]:
+        """A row a nose, or one that only holds the `place`: the source, frame and time."""
+        parts = (values.round(field.decimals).tolist() for field, values in self._of(rgb, poses))
+        noses = (chain.from_iterable(nose) for nose in zip(*parts, strict=True))
+        return [place | dict(zip(self._nose_columns, n, strict=True)) for n in noses] or [place]
+
+    def table(self, rows: Iterable[Row]) -> "DataFrame":
+        """With the values that a file of these rows would hold."""
+        import pandas as pd  # slow to import; the commands do without
+
+        types = dict.fromkeys(self.columns[1:], "float64") | {"frame": "Int64", "id": "Int64"}
+        # Names stay objects, since Arrow's strings refuse those that are not valid UTF-8.
+        return pd.DataFrame(rows, columns=self.columns, dtype=object).astype(types).round(4)
+
+    def noses(self, poses: Poses) -> "DataFrame":
+        """A row a nose from `id` on, not rounded."""
+        import pandas as pd
+
+        parts = [pd.DataFrame(values, columns=f.columns) for f, values in self._of(None, poses)]
+        return pd.concat(parts, axis="columns")
+
+    @property
+    def _fields(self) -> list[Field]:
+        return [field for field in FIELDS if not field.option or getattr(self, field.option)]
+
+    @cached_property
+    def _nose_columns(self) -> tuple[str, ...]:
+        return tuple(column for field in self._fields for column in field.columns)
+
+    def _of(self, rgb: np.ndarray | None, poses: Poses) -> Iterable[tuple[Field, np.ndarray]]:
+        for field in self._fields:
+            yield field, field.values(rgb, poses).reshape(-1, len(field.columns))
