@@ -8,14 +8,14 @@ from typing import Literal
 
 import numpy as np
 
-from nosepose.datasets.io.folders import Source, files_in
+from nosepose.datasets.io.folders import UnpackedDataset, files_in
 from nosepose.datasets.labelling.overlay import with_user_labels
 from nosepose.datasets.records import PhotoFile, Record
 from nosepose.geometry.boxes import squares
 from nosepose.geometry.camera import Camera
 from nosepose.geometry.rotations import rotations_to_angles
 
-SOURCE = Source(
+DATASET = UnpackedDataset(
     "BIWI",
     "01/frame_00003_rgb.png, 01/frame_00003_pose.txt, 01/rgb.cal and the like",
     "get the Biwi Kinect Head Pose Database (kinect_head_pose_db.tgz) from ETH Zurich",
@@ -32,7 +32,7 @@ def read(
     """The owners' poses are relative to the depth camera, and most papers score them so."""
     photos = [p for p in files_in(root, {".png", ".jpg"}) if PHOTO_NAME.fullmatch(p.stem)]
     if not photos:
-        raise SOURCE.absent(root)
+        raise DATASET.absent(root)
     records = []
     for folder, frames in groupby(photos, lambda photo: photo.parent):
         records += _recording(folder, list(frames), relative_to)
@@ -69,18 +69,18 @@ def _recording(folder: Path, photos: list[Path], relative_to: Reference) -> list
 
 def _calibration(path: Path) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The intrinsics, and the rotation and shift from the depth camera to the colour camera."""
-    numbers = SOURCE.numbers(path)  # distortion follows the intrinsics, and the size comes last
+    numbers = DATASET.numbers(path)  # distortion follows the intrinsics, and the size comes last
     intrinsics, _, turn, shift, _ = np.split(numbers, [9, -14, -5, -2])
     if not (len(numbers) >= 23 and _is_rotation(turn.reshape(3, 3)) and intrinsics[0] > 0):
-        raise SOURCE.damaged(path, "not a camera's calibration")
+        raise DATASET.damaged(path, "not a camera's calibration")
     return intrinsics.reshape(3, 3), turn.reshape(3, 3), shift
 
 
 def _pose(path: Path) -> np.ndarray:
     """Three rows of a rotation in our own axes, then the head's centre in mm."""
-    pose = SOURCE.numbers(path, 12).reshape(4, 3)
+    pose = DATASET.numbers(path, 12).reshape(4, 3)
     if not (_is_rotation(pose[:3]) and pose[3, 2] > _HEAD_MM):
-        raise SOURCE.damaged(path, "expected a rotation, then a position in front of the camera")
+        raise DATASET.damaged(path, "expected a rotation, then a position in front of the camera")
     return pose
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from nosepose.datasets.io.sheets import Row, read_rows
+from nosepose.datasets.io.csv_rows import CsvRow, read_rows
 from nosepose.datasets.table import read_box
 from nosepose.errors import InputError
 from nosepose.geometry.boxes import outside_image
@@ -77,7 +77,7 @@ def _clip(path: Path) -> Clip:
     return clip
 
 
-def _frame(row: Row, video: Path, count: int) -> int:
+def _frame(row: CsvRow, video: Path, count: int) -> int:
     frame = row.number("frame")
     if not (frame.is_integer() and 0 <= frame < count):
         raise row.error(
@@ -86,7 +86,7 @@ def _frame(row: Row, video: Path, count: int) -> int:
     return int(frame)
 
 
-def _hidden(row: Row) -> bool:
+def _hidden(row: CsvRow) -> bool:
     text = row.text("nose_hidden")
     if (flag := _FLAGS.get(text.lower().removesuffix(".0"))) is None:
         raise row.error(f"nose_hidden is {text!r}; write 1, or 0 or nothing")

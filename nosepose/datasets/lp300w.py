@@ -8,14 +8,14 @@ from typing import Literal
 import numpy as np
 
 from nosepose.datasets.io import cache
-from nosepose.datasets.io.folders import Source, by_stem, files_in
+from nosepose.datasets.io.folders import UnpackedDataset, by_stem, files_in
 from nosepose.datasets.io.matlab import POSE, pose_angles, read_arrays
 from nosepose.datasets.labelling.landmarks import box_around, fit_2d
 from nosepose.datasets.labelling.overlay import with_user_labels
 from nosepose.datasets.records import PhotoFile, Record, fingerprint
 from nosepose.errors import InputError
 
-SOURCE = Source(
+DATASET = UnpackedDataset(
     "300W-LP",
     "HELEN, IBUG, LFPW and landmarks",
     "get 300W-LP.zip from the authors' 3DDFA page (Zhu et al. 2016, Face Alignment Across Large "
@@ -31,9 +31,9 @@ def read(
     """The *_Flip folders are not read: they hold mirror images, which training makes itself."""
     found = by_stem(path for path in files_in(root, {".jpg"}) if path.parent.name in parts)
     if not (photos := list(found.values())):
-        raise SOURCE.absent(root)
+        raise DATASET.absent(root)
     if lacking := sorted(set(parts) - {photo.parent.name for photo in photos}):
-        raise InputError(f"{root}: no {lacking[0]}; {SOURCE.restore}, or change dataset.parts")
+        raise InputError(f"{root}: no {lacking[0]}; {DATASET.restore}, or change dataset.parts")
     files = [_label_files(photo) for photo in photos]
     key = ("300wlp", [fingerprint(file) for pair in files for file in pair])
     numbers = cache.cached(key, lambda: np.array([_numbers(*pair) for pair in files]))
@@ -60,6 +60,6 @@ def _label_files(photo: Path) -> tuple[Path, Path]:
 
 
 def _numbers(pose_file: Path, point_file: Path) -> list[float]:
-    [pose] = read_arrays(pose_file, POSE, SOURCE.restore)
-    [points] = read_arrays(point_file, {"pts_3d": (68, 2)}, SOURCE.restore)
+    [pose] = read_arrays(pose_file, POSE, DATASET.restore)
+    [points] = read_arrays(point_file, {"pts_3d": (68, 2)}, DATASET.restore)
     return [*pose_angles(pose), *points.ravel()]

@@ -10,8 +10,8 @@ import cv2
 import numpy as np
 from pydantic import PositiveFloat
 
-from nosepose.datasets.io.folders import Source, by_stem, files_in
-from nosepose.datasets.io.sheets import read_rows
+from nosepose.datasets.io.csv_rows import read_rows
+from nosepose.datasets.io.folders import UnpackedDataset, by_stem, files_in
 from nosepose.datasets.labelling.detected import with_nose_boxes
 from nosepose.datasets.labelling.estimated import shipped_angles
 from nosepose.datasets.labelling.overlay import photo_of, with_user_labels
@@ -22,7 +22,7 @@ from nosepose.media.photos import read_photo
 
 log = logging.getLogger(__name__)
 
-SOURCE = Source(
+DATASET = UnpackedDataset(
     "McGillFaces",
     "01/Image/01_1_001.jpg, 01/pose/tags.txt, 01/pose/labels.txt and the like",
     "ask its authors at McGill University (Demirkus, Clark and Arbel) for McGillFaces_public_v2",
@@ -41,7 +41,7 @@ def read(
     tag_files = [path for path in files if (path.parent.name, path.name) == ("pose", "tags.txt")]
     yaws = {stem: (yaw, tags) for tags in tag_files for stem, yaw in _yaws(tags)}
     if not (stems := sorted(yaws.keys() & photos.keys())):
-        raise SOURCE.absent(root)
+        raise DATASET.absent(root)
     if len(stems) < len(yaws):  # the public release has gaps
         log.warning(f"Left out {len(yaws) - len(stems)} labels whose frames are not in {root}")
     _refuse_other_units([yaw for yaw, _ in yaws.values()], tag_files[0])
@@ -88,8 +88,8 @@ def read_filtered(
 
 
 def _yaws(tags: Path) -> Iterator[tuple[str, float]]:
-    stems = SOURCE.words(tags)
-    yaws = SOURCE.numbers(tags.with_name("labels.txt"), len(stems))
+    stems = DATASET.words(tags)
+    yaws = DATASET.numbers(tags.with_name("labels.txt"), len(stems))
     return zip(stems, yaws.tolist(), strict=True)
 
 

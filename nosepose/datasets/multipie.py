@@ -9,14 +9,14 @@ from typing import cast
 import numpy as np
 from pydantic import NonNegativeInt, PositiveFloat, PositiveInt
 
-from nosepose.datasets.io.folders import Source, by_stem, files_in
+from nosepose.datasets.io.folders import UnpackedDataset, by_stem, files_in
 from nosepose.datasets.labelling.detected import with_nose_boxes
 from nosepose.datasets.labelling.overlay import with_user_labels
 from nosepose.datasets.records import BOXES, Box, PhotoFile, Record
 from nosepose.errors import InputError
 from nosepose.geometry.boxes import box_centres
 
-SOURCE = Source(
+DATASET = UnpackedDataset(
     "Multi-PIE",
     "session01/multiview/001/01/05_1/001_01_01_051_07.png and the like",
     "buy its licence from Carnegie Mellon University (multipie.org)",
@@ -44,7 +44,7 @@ def read(
     photos = by_stem(path for path in files if path.suffix.lower() == ".png")
     records = [record for path in photos.values() if (record := _record(path))]
     if not records:
-        raise SOURCE.absent(root)
+        raise DATASET.absent(root)
     records = with_user_labels(records, root, labels)
     records = _subset(records, "train", train_faces, seed)
     records = _subset(records, "test", test_faces, seed)
@@ -82,7 +82,7 @@ def _subset(records: list[Record], split: str, count: int | None, seed: int) -> 
 def _annotated(record: Record, annotations: dict[str, Path], size: tuple[float, float]) -> Record:
     if record.box or not (path := annotations.get(_stem(record))):
         return record
-    numbers = SOURCE.numbers(path)
+    numbers = DATASET.numbers(path)
     count = len(numbers) // 2
     if count not in _TIP_AMONG or len(numbers) != 1 + 2 * numbers[0]:
         raise InputError(

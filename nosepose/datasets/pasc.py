@@ -6,14 +6,14 @@ from pathlib import Path, PurePath
 
 import numpy as np
 
-from nosepose.datasets.io.folders import Source, by_stem, files_in
+from nosepose.datasets.io.folders import UnpackedDataset, by_stem, files_in
 from nosepose.datasets.labelling.estimated import with_poses
 from nosepose.datasets.labelling.overlay import with_user_labels
 from nosepose.datasets.records import Box, PhotoFile, Record
 from nosepose.errors import InputError
 from nosepose.geometry.boxes import squares
 
-SOURCE = Source(
+DATASET = UnpackedDataset(
     "PaSC",
     "stills named like 05663d120.jpg",
     "sign the University of Notre Dame's agreement for the Point and Shoot Challenge",
@@ -32,7 +32,7 @@ def read(root: Path, labels: Path | None = None) -> list[Record]:
         p for p in files if p.suffix.lower() == ".jpg" and PHOTO_NAME.fullmatch(p.stem)
     )
     if not photos:
-        raise SOURCE.absent(root)
+        raise DATASET.absent(root)
     eyes = next((path for path in files if path.name.lower() == EYE_TABLE), None)
     faces = _face_boxes(eyes) if eyes else {}
     records = [

@@ -13,7 +13,7 @@ from nosepose.alignment.shapes import (
     similarity_fit,
     with_points,
 )
-from nosepose.datasets.io.sheets import read_rows
+from nosepose.datasets.io.csv_rows import read_rows
 from nosepose.errors import InputError
 from nosepose.geometry.boxes import face_size
 from nosepose.results.tables import save_csv

@@ -5,14 +5,14 @@ import re
 from dataclasses import replace
 from pathlib import Path
 
-from nosepose.datasets.io.folders import Source, files_in
+from nosepose.datasets.io.folders import UnpackedDataset, files_in
 from nosepose.datasets.labelling.estimated import with_poses
 from nosepose.datasets.labelling.overlay import with_user_labels
 from nosepose.datasets.records import PhotoFile, Record
 
 log = logging.getLogger(__name__)
 
-SOURCE = Source(
+DATASET = UnpackedDataset(
     "SFEW",
     "the whole frames in Train, Val and Test (the warped *_Aligned_Faces are not used)",
     "sign the agreement of the EmotiW challenge's organisers (Dhall et al.) for SFEW 2.0",
@@ -37,7 +37,7 @@ def read(root: Path, labels: Path | None = None) -> list[Record]:
                 Record(PhotoFile(photo), None, group=group, split=split, origin=str(photo))
             )
     if not records:
-        raise SOURCE.absent(root)
+        raise DATASET.absent(root)
     if all(record.split == "train" for record in records):
         log.warning(f"{root} has no whole frames in Test, so test films are drawn from the others")
         records = [replace(record, split=None) for record in records]

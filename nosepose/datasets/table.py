@@ -8,7 +8,7 @@ import unicodedata
 from functools import cache
 from pathlib import Path
 
-from nosepose.datasets.io.sheets import Row, read_rows
+from nosepose.datasets.io.csv_rows import CsvRow, read_rows
 from nosepose.datasets.records import SPLITS, Angles, Box, PhotoFile, Record
 from nosepose.errors import InputError
 from nosepose.geometry.boxes import SMALLEST_SIDE
@@ -99,13 +99,13 @@ def _ignored_regions(table: Path) -> dict[Path, tuple[Box, ...]]:
     return {path: tuple(boxes) for path, boxes in regions.items()}
 
 
-def image_path(row: Row, table: Path) -> Path:
+def image_path(row: CsvRow, table: Path) -> Path:
     if not row.text("image"):
         raise row.error("the image cell is empty; name a photo or delete the row")
     return table.parent / unguard(row.text("image")).replace("\\", "/")
 
 
-def read_box(row: Row, columns: tuple[str, ...], allow_empty_area: bool = False) -> Box | None:
+def read_box(row: CsvRow, columns: tuple[str, ...], allow_empty_area: bool = False) -> Box | None:
     x1, y1, x2, y2 = corners = [row.number(column) for column in columns]
     missing = [name for name, value in zip(columns, corners, strict=True) if math.isnan(value)]
     if len(missing) == len(columns):
@@ -122,7 +122,7 @@ def read_box(row: Row, columns: tuple[str, ...], allow_empty_area: bool = False)
     return x1, y1, x2, y2
 
 
-def _angles(row: Row) -> Angles:
+def _angles(row: CsvRow) -> Angles:
     yaw, pitch, roll = angles = [row.number(axis) for axis in AXES]
     for axis, angle in zip(AXES, angles, strict=True):
         if abs(angle) > 180:
@@ -130,7 +130,7 @@ def _angles(row: Row) -> Angles:
     return yaw, pitch, roll
 
 
-def _group(row: Row) -> str | None:
+def _group(row: CsvRow) -> str | None:
     return _folded(row.text("group")) or None
 
 
@@ -139,7 +139,7 @@ def _folded(name: str) -> str:
     return unicodedata.normalize("NFKC", unguard(name)).casefold()
 
 
-def _split(row: Row) -> str | None:
+def _split(row: CsvRow) -> str | None:
     word = row.text("split").lower()
     split = _SPLIT_WORDS.get(word, word)
     if split and split not in SPLITS:

@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import PositiveInt
 
 from nosepose.datasets.clips import Clip
-from nosepose.datasets.io.folders import Source, files_in
+from nosepose.datasets.io.folders import UnpackedDataset, files_in
 from nosepose.datasets.io.frames import SampledVideo, VideoFrame
 from nosepose.datasets.labelling.landmarks import box_around, fit_2d
 from nosepose.datasets.records import Record
@@ -15,7 +15,7 @@ from nosepose.errors import InputError
 from nosepose.geometry.rotations import rotations_to_angles
 from nosepose.media.video import Video
 
-SOURCE = Source(
+DATASET = UnpackedDataset(
     "300-VW",
     "001/vid.avi, 001/annot/000001.pts and the like",
     "fill in the form of Imperial College's iBUG group (ibug.doc.ic.ac.uk/resources/300-VW)",
@@ -61,7 +61,7 @@ def clips(root: Path) -> list[Clip]:
     """The test videos, on which the thesis scores its tracker."""
     tested = [path for path in _found(root) if path.parent.name in CATEGORIES]
     if not tested:
-        raise InputError(f"{root}: holds none of 300-VW's 64 test videos; {SOURCE.restore}")
+        raise InputError(f"{root}: holds none of 300-VW's 64 test videos; {DATASET.restore}")
     return [_clip(path) for path in tested]
 
 
@@ -73,14 +73,14 @@ def videos(root: Path) -> list[Path]:
 
 def _found(root: Path) -> list[Path]:
     if not (found := videos(root)):
-        raise SOURCE.absent(root)
+        raise DATASET.absent(root)
     return found
 
 
 def _clip(path: Path) -> Clip:
     files, count = _annotations(path), sum(1 for _ in Video(path))
     if max(files) >= count:
-        raise SOURCE.damaged(files[max(files)], f"{path.name} has only {count} frames")
+        raise DATASET.damaged(files[max(files)], f"{path.name} has only {count} frames")
     boxes = np.full((count, 4), np.nan)
     boxes[list(files)], _ = fit_2d(_points(list(files.values())), jaw=False)
     return Clip(path, boxes, np.zeros(count, bool), path.parent.name)
@@ -91,13 +91,13 @@ def _annotations(video: Path) -> dict[int, Path]:
     folder = video.with_name("annot")
     files = {int(p.stem) - 1: p for p in sorted(folder.glob("*.pts")) if p.stem.isdecimal()}
     if not files or min(files) < 0:
-        raise SOURCE.damaged(folder, "expected files from 000001.pts on")
+        raise DATASET.damaged(folder, "expected files from 000001.pts on")
     return files
 
 
 def _points(files: Sequence[Path]) -> np.ndarray:
     """N×68×2. The files count pixels from 1."""
-    points = np.reshape([SOURCE.numbers(file, 136, _HEADER_WORDS) for file in files], (-1, 68, 2))
+    points = np.reshape([DATASET.numbers(file, 136, _HEADER_WORDS) for file in files], (-1, 68, 2))
     for flat in np.flatnonzero(np.ptp(points, 1).min(1) == 0)[:1]:
-        raise SOURCE.damaged(files[flat], "its points coincide")
+        raise DATASET.damaged(files[flat], "its points coincide")
     return points - 1

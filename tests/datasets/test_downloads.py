@@ -16,7 +16,7 @@ from nosepose.errors import InputError
 from tests.datasets.layouts import write_afw, write_pointing04
 from tests.datasets.test_readers import real
 
-SHIPPED = dict(downloads.SOURCES)
+SHIPPED = dict(downloads.DOWNLOADS)
 
 
 class Handler(SimpleHTTPRequestHandler):
@@ -46,13 +46,13 @@ def server(tmp_path, monkeypatch):
     with ThreadingHTTPServer(("127.0.0.1", 0), partial(Handler, directory=served)) as server:
         server.folder, server.asked = served, []
         server.socket.listen(32)
-        for name, source in SHIPPED.items():
+        for name, download in SHIPPED.items():
             listing = tmp_path / f"{name}.xz"
             lines = (f"{digest}  {file}\n" for file, digest in checksums(served / name).items())
             listing.write_bytes(lzma.compress("".join(lines).encode()))
-            urls = dict.fromkeys(source.urls, f"http://127.0.0.1:{server.server_port}/{name}")
-            local = replace(source, checksums=listing, urls=urls)
-            monkeypatch.setitem(downloads.SOURCES, name, local)
+            urls = dict.fromkeys(download.urls, f"http://127.0.0.1:{server.server_port}/{name}")
+            local = replace(download, checksums=listing, urls=urls)
+            monkeypatch.setitem(downloads.DOWNLOADS, name, local)
         monkeypatch.setattr(downloads, "RETRIES", 0)
         monkeypatch.setenv("no_proxy", "127.0.0.1")
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()

@@ -7,7 +7,7 @@ from PIL import Image
 
 from nosepose import InputError
 from nosepose.datasets import table
-from nosepose.datasets.io import cache, sheets
+from nosepose.datasets.io import cache, csv_rows
 from nosepose.geometry.crops import CropRule
 from nosepose.results.tables import save_csv
 from tests.support import memory_cap
@@ -111,8 +111,8 @@ def test_an_angle_in_another_unit_is_not_taken_for_degrees(read):
     ("body", "size", "limit"),
     [
         (b"", 2**32, "256 MB"),
-        (b"", sheets.MAX_BYTES, "100,000 characters"),
-        (b"a\n" * sheets.MAX_LINES, None, "2,000,000 lines"),
+        (b"", csv_rows.MAX_BYTES, "100,000 characters"),
+        (b"a\n" * csv_rows.MAX_LINES, None, "2,000,000 lines"),
     ],
     ids=["bytes", "line", "lines"],
 )

@@ -1,1 +1,1 @@
-"""Files that readers share: tables, folders, downloads and the pixel cache."""
+"""What readers share: CSV tables and their columns, folders, downloads and the pixel cache."""

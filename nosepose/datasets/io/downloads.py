@@ -24,7 +24,7 @@ RETRIES = 3
 
 
 @dataclass(frozen=True)
-class Source:
+class Download:
     title: str
     terms: str
     marker: str
@@ -36,8 +36,8 @@ class Source:
     by_hand: str
 
 
-SOURCES = {
-    "afw": Source(
+DOWNLOADS = {
+    "afw": Download(
         title="AFW (50 MB)",
         terms="The photos are from Flickr, belong to their owners and are for research use. Cite: "
         "X. Zhu and D. Ramanan, Face Detection, Pose Estimation, and Landmark Localization in the "
@@ -54,7 +54,7 @@ SOURCES = {
         "test/afw/AFW_sample/testimages/anno.mat of "
         "github.com/the-house-of-black-and-white/morghulis",
     ),
-    "pointing04": Source(
+    "pointing04": Download(
         title="Pointing'04 (29 MB)",
         terms="Copyright 2004 INRIA Rhône-Alpes. It may be used for any purpose if you cite: "
         "N. Gourier, D. Hall and J. L. Crowley, Estimating Face Orientation from Robust Detection "
@@ -74,10 +74,10 @@ SOURCES = {
 
 def ensure(name: str, root: str | Path) -> None:
     """Download a dataset unless `root` has it. It appears there complete or not at all."""
-    if name not in SOURCES:
-        raise InputError(f"{name!r} has no download; only {' and '.join(SOURCES)} have one")
-    source, root = SOURCES[name], Path(root).expanduser().resolve()
-    if any(root.rglob(source.marker)):
+    if name not in DOWNLOADS:
+        raise InputError(f"{name!r} has no download; only {' and '.join(DOWNLOADS)} have one")
+    download, root = DOWNLOADS[name], Path(root).expanduser().resolve()
+    if any(root.rglob(download.marker)):
         return
     if root.is_file():
         raise InputError(f"{root}: a file is where the dataset's folder belongs; move it away")
@@ -85,19 +85,19 @@ def ensure(name: str, root: str | Path) -> None:
     try:
         root.parent.mkdir(parents=True, exist_ok=True)
         with _acquire(root, console):
-            if any(root.rglob(source.marker)):
+            if any(root.rglob(download.marker)):
                 return
-            console.print(f"Downloading {source.title} to {root}.\n{source.terms}")
+            console.print(f"Downloading {download.title} to {root}.\n{download.terms}")
             partial = root.with_name(f".{root.name}.partial")
-            _fetch(source, partial, console)
+            _fetch(download, partial, console)
             # Readers search at any depth, so a folder that holds other files gets a subfolder.
             if root.is_dir() and not any(root.iterdir()):
                 root.rmdir()
             partial.rename(root / name if root.exists() else root)
     except (OSError, ValueError) as error:  # requests raises OSErrors; a bad checksum, ValueError
         raise InputError(
-            f"{root}: could not download {source.title}: {error}\n"
-            f"Run the command again to resume, or copy into that folder {source.by_hand}."
+            f"{root}: could not download {download.title}: {error}\n"
+            f"Run the command again to resume, or copy into that folder {download.by_hand}."
         ) from error
 
 
@@ -110,11 +110,11 @@ def _acquire(root: Path, console: Console) -> AcquireReturnProxy:
         return lock.acquire()
 
 
-def _fetch(source: Source, folder: Path, console: Console) -> None:
+def _fetch(download: Download, folder: Path, console: Console) -> None:
     """Make `folder` hold exactly the listed files, keeping those that are already right."""
-    with lzma.open(source.checksums, "rt") as lines:
+    with lzma.open(download.checksums, "rt") as lines:
         checksums = {name: checksum for checksum, name in map(str.split, lines)}
-    urls = {name: f"{source.urls[Path(name).suffix]}/{quote(name)}" for name in checksums}
+    urls = {name: f"{download.urls[Path(name).suffix]}/{quote(name)}" for name in checksums}
     files = pooch.Pooch(folder, "", checksums, urls, retry_if_failed=RETRIES)
     for subfolder in {(folder / name).parent for name in checksums}:
         subfolder.mkdir(parents=True, exist_ok=True)  # pooch's threads would race to make it

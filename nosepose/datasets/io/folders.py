@@ -12,7 +12,7 @@ from nosepose.media.photos import find_files
 
 
 @dataclass(frozen=True)
-class Source:
+class UnpackedDataset:
     """A dataset that NosePose may not download."""
 
     name: str

@@ -23,7 +23,7 @@ _EMPTY = {"", "nan", "na", "n/a", "null", "none"}
 
 
 @dataclass(frozen=True)
-class Row:
+class CsvRow:
     cells: dict[str, str]
     place: str
     """The file and the row's number, as a spreadsheet counts it."""
@@ -64,7 +64,7 @@ class _Header(NamedTuple):
     """Past `row` if a cell holds line breaks."""
 
 
-def read_rows(path: Path, key: str, columns: Collection[str]) -> Iterator[Row]:
+def read_rows(path: Path, key: str, columns: Collection[str]) -> Iterator[CsvRow]:
     """The filled rows under the header: of the first rows, the one that names most `columns`.
 
     The header must have the column `key`.
@@ -120,7 +120,7 @@ def _squeezed(name: str) -> str:
     return _NAME_NOISE.sub("", name.lower())
 
 
-def _rows(path: Path, stream: TextIO, header: _Header) -> Iterator[Row]:
+def _rows(path: Path, stream: TextIO, header: _Header) -> Iterator[CsvRow]:
     names, delimiter, number, lines = header
     stream.seek(0)
     body = islice(stream, lines, None)
@@ -129,7 +129,7 @@ def _rows(path: Path, stream: TextIO, header: _Header) -> Iterator[Row]:
         for number, cells in enumerate(rows, header.row + 1):
             if not any(map(str.strip, cells)):
                 continue
-            row = Row(dict(zip(names, cells, strict=False)), f"{path}, row {number}", delimiter)
+            row = CsvRow(dict(zip(names, cells, strict=False)), f"{path}, row {number}", delimiter)
             if any(map(str.strip, cells[len(names) :])):
                 raise row.error(
                     f"{len(cells)} cells under {len(names)} columns; "
