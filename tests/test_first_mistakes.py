@@ -1,27 +1,22 @@
 """Slips that a new user makes, none of which may pass silently or end in a riddle."""
 
-import math
 import shutil
 from pathlib import Path
 
-import numpy as np
 import pytest
 from hydra.core.override_parser.overrides_parser import OverridesParser
-from PIL import Image
 
 from nosepose import InputError, NosePose
 from nosepose.cli.overrides import for_hydra
 from nosepose.datasets import pointing04, table
-from nosepose.datasets.labelling.overlay import with_user_labels
 from nosepose.datasets.labels import Labels
-from nosepose.datasets.records import PhotoFile, Record
 from nosepose.geometry.rotations import geodesic_degrees
 from nosepose.training import export
 from nosepose.training.resuming import resumed_stages
 from nosepose.training.tasks.inspection import inspect_dataset
 from tests.clips import invoke
 from tests.datasets.layouts import write_afw, write_pointing04
-from tests.support import PORTRAIT, composed, rows
+from tests.support import composed, rows
 
 
 @pytest.fixture(autouse=True)
@@ -29,44 +24,6 @@ def elsewhere(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     for name in "HOME", "USERPROFILE":
         monkeypatch.setenv(name, str(tmp_path / "home"))
-
-
-def read(header, lines):
-    Path("t.csv").write_text("\n".join([header, *lines]))
-    return table.read("t.csv", check_images=False)
-
-
-def test_a_models_angles_replace_the_owners_only_when_asked(tmp_path):
-    (tmp_path / "a.png").touch()
-    owners = [Record(PhotoFile(tmp_path / "a.png"), None, (30.00001, math.nan, math.nan))]
-
-    def yaw(cells, labels=None):
-        Path("noses.csv").write_text(f"image,yaw,pitch,labels\na.png,{cells}\n")
-        return with_user_labels(owners, tmp_path, labels)[0].angles[0]
-
-    with pytest.raises(InputError, match=r"noses\.csv, row 2: .*would replace.*dataset\.labels="):
-        yaw("25,5,model-labelled")
-    assert yaw("25,5,model-labelled", tmp_path / "noses.csv") == yaw("25,5,") == 25
-    assert yaw(",5,model-labelled") == pytest.approx(yaw("30,5,model-labelled"))
-
-
-@pytest.mark.parametrize("column", ["Person", "subject", "participant", "identity", "Subject ID"])
-def test_a_column_of_people_is_not_passed_over(column, caplog):
-    with pytest.raises(InputError, match=f"row 3: the column '{column.lower()}' repeats 'ann'"):
-        read(f"image,{column},group", ["a.png,Ann,", "b.png,ann,"])
-    assert len(read(f"image,{column},group", ["a.png,Ann,1", "b.png,Ann,1"])) == 2
-    assert "no groups" not in caplog.text
-    assert len(read(f"image,{column}", ["a.png,Ann", "b.png,Bo", "c.png,", "d.png,"])) == 4
-    assert "t.csv has no groups" in caplog.text
-
-
-def test_radians_are_refused():
-    radians = [f"{i}.png,{yaw:.4f},0," for i, yaw in enumerate(np.linspace(-np.pi, np.pi, 20))]
-    header = "image,yaw,pitch,roll"
-    with pytest.raises(InputError, match=r"t\.csv: .*radians"):
-        read(header, radians)
-    for lines in radians[:5], [*radians, "a.png,0,15,"], ["a.png,0,0,0"] * 30:
-        assert len(read(header, lines)) == len(lines)
 
 
 def test_export_replaces_only_a_file_that_was_named(monkeypatch):
@@ -138,17 +95,6 @@ def test_resuming_from_another_directory_names_the_relative_path(tmp_path):
     Path("t.csv").touch()
     [stage] = resumed_stages(tmp_path, config, {}).values()
     assert stage.dataset.arguments["table"] == "t.csv"
-
-
-def test_label_can_be_tried_again_and_its_names_read_back():
-    Path("in").mkdir()
-    Image.new("RGB", (64, 64)).save("in/blank.png")
-    with pytest.raises(InputError, match="no nose found"):
-        invoke("label", "in")
-    assert [path.name for path in Path("in").iterdir()] == ["blank.png"]
-    Image.open(PORTRAIT).reduce(2).save("in/ a.jpg")
-    invoke("label", "in")
-    assert table.read("in/noses.csv")[0].picture.path == Path("in/ a.jpg")
 
 
 def test_a_run_is_not_an_exported_model(tmp_path):

@@ -12,6 +12,7 @@ import typer
 
 from nosepose.api import SMALLEST_FACE, NosePose
 from nosepose.cli import options
+from nosepose.datasets.labelling.folder_names import FolderLabels
 from nosepose.errors import InputError
 from nosepose.files import writing_text
 from nosepose.geometry.rotations import AXES
@@ -40,6 +41,7 @@ def label(
     _check_new(table)
     model = NosePose(pose, detector, device=device, min_face=min_face)
     sources = gather([folder], None)
+    folders = FolderLabels.of(source.path for source in sources)
     batch = Batch(model, sources, threads)
     counts: Counter[str] = Counter()
 
@@ -47,7 +49,8 @@ def label(
         for row in results:
             counts["noses" if "id" in row else "without"] += 1
             if "id" in row:
-                yield row | {"image": _seen_from(table, row["source"]), "labels": MODEL_LABELLED}
+                cells = {"image": _seen_from(table, row["source"]), "labels": MODEL_LABELLED}
+                yield row | cells | folders.cells(Path(row["source"]))
         _check_new(table)  # a long run leaves time to make one
 
     with (
@@ -67,6 +70,7 @@ def label(
         f"Wrote {counts['noses']} model-labelled noses to {printable(str(table))}; "
         f"{counts['without']} photos had none"
     )
+    print(*map(printable, folders.notes()), sep="\n")
     batch.finish()
 
 

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import numpy as np
 
+from nosepose.datasets.io.box_columns import read_box
 from nosepose.datasets.io.csv_rows import CsvRow, read_rows
-from nosepose.datasets.table import read_box
 from nosepose.errors import InputError
 from nosepose.geometry.boxes import outside_image
 from nosepose.media.video import VIDEO_SUFFIXES, Video
@@ -87,7 +87,7 @@ def _frame(row: CsvRow, video: Path, count: int) -> int:
 
 
 def _hidden(row: CsvRow) -> bool:
-    text = row.text("nose_hidden")
+    text = row.value("nose_hidden")
     if (flag := _FLAGS.get(text.lower().removesuffix(".0"))) is None:
         raise row.error(f"nose_hidden is {text!r}; write 1, or 0 or nothing")
     return flag

@@ -89,5 +89,13 @@ def by_picture(records: Sequence[Record]) -> list[list[int]]:
     return list(gathered.values())
 
 
+def ungrouped(records: Sequence[Record]) -> list[Record]:
+    """The records whose picture names no person, so that they can only be split by photo."""
+    if not (nameless := [record for record in records if not record.group]):
+        return []
+    named = {record.picture for record in records if record.group}
+    return [record for record in nameless if record.picture not in named]
+
+
 def records_by_picture(records: Sequence[Record]) -> list[list[Record]]:
     return [[records[index] for index in indices] for indices in by_picture(records)]

@@ -19,7 +19,14 @@ MAX_LINE = 100_000
 _TITLE_LINES = 20
 _NAME_NOISE = re.compile(r"[(\[](°|deg|degrees|px|pixels)[)\]]|[\s_°-]")
 _THOUSANDS_OR_DECIMAL = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
-_EMPTY = {"", "nan", "na", "n/a", "null", "none"}
+# As R, pandas, Excel, SQL, SAS and people write it.
+_MISSING = {"", "na", "<na>", "nan", "#n/a", "#nv", "#n/d", "null", "none", "\\n", "."}
+_MISSING |= {"n/a", "-", "?", "unknown", "missing"}
+_NO_NUMBER = _MISSING - {"-"}  # which accounting formats write for zero
+
+
+def is_missing(text: str) -> bool:
+    return text.lower() in _MISSING
 
 
 @dataclass(frozen=True)
@@ -28,6 +35,7 @@ class CsvRow:
     place: str
     """The file and the row's number, as a spreadsheet counts it."""
     delimiter: str
+    columns: tuple[str, ...]
 
     def error(self, problem: str) -> InputError:
         return InputError(f"{self.place}: {problem}")
@@ -38,10 +46,17 @@ class CsvRow:
             raise self.error(f"{column} runs over several lines; check its quotes")
         return text
 
+    def value(self, column: str) -> str:
+        """The text, or "" for a missing value such as NA."""
+        text = self.text(column)
+        return "" if is_missing(text) else text
+
     def number(self, column: str) -> float:
         """NaN for an empty cell."""
+        if not self.cells.get(column):
+            return math.nan
         text = self.text(column).replace("−", "-").removesuffix("°")
-        if text.lower() in _EMPTY:
+        if text.lower() in _NO_NUMBER:
             return math.nan
         if self.delimiter != ";" and _THOUSANDS_OR_DECIMAL.fullmatch(text):
             raise self.error(
@@ -57,7 +72,7 @@ class CsvRow:
 
 
 class _Header(NamedTuple):
-    names: list[str]
+    names: tuple[str, ...]
     delimiter: str
     row: int
     last_line: int
@@ -92,7 +107,7 @@ def _check_size(path: Path, stream: TextIO) -> None:
 
 
 def _find_header(path: Path, stream: TextIO, key: str, columns: Collection[str]) -> _Header:
-    known = {_squeezed(column): column for column in (key, *columns)}
+    known = {squeezed(column): column for column in (key, *columns)}
     stream.seek(0)
     lines = list(islice(stream, _TITLE_LINES))
     candidates = []
@@ -100,9 +115,9 @@ def _find_header(path: Path, stream: TextIO, key: str, columns: Collection[str])
         rows = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
         with suppress(csv.Error):  # an open quote further down, which `_rows` reports
             for number, cells in enumerate(rows, 1):
-                names = [known.get(_squeezed(cell), cell.strip().lower()) for cell in cells]
+                names = [known.get(squeezed(cell), cell.strip().lower()) for cell in cells]
                 if key in names:
-                    candidates.append(_Header(names, delimiter, number, rows.line_num))
+                    candidates.append(_Header(tuple(names), delimiter, number, rows.line_num))
     if not candidates:
         raise InputError(
             f"{path}: no column named {key}; "
@@ -115,7 +130,7 @@ def _find_header(path: Path, stream: TextIO, key: str, columns: Collection[str])
     return header
 
 
-def _squeezed(name: str) -> str:
+def squeezed(name: str) -> str:
     """Face X1 (px) and face_x1 are one name."""
     return _NAME_NOISE.sub("", name.lower())
 
@@ -129,7 +144,8 @@ def _rows(path: Path, stream: TextIO, header: _Header) -> Iterator[CsvRow]:
         for number, cells in enumerate(rows, header.row + 1):
             if not any(map(str.strip, cells)):
                 continue
-            row = CsvRow(dict(zip(names, cells, strict=False)), f"{path}, row {number}", delimiter)
+            named = dict(zip(names, cells, strict=False))
+            row = CsvRow(named, f"{path}, row {number}", delimiter, names)
             if any(map(str.strip, cells[len(names) :])):
                 raise row.error(
                     f"{len(cells)} cells under {len(names)} columns; "

@@ -2,6 +2,7 @@
 
 import logging
 import math
+import os
 from dataclasses import replace
 from pathlib import Path
 from typing import cast
@@ -9,7 +10,9 @@ from typing import cast
 import numpy as np
 
 from nosepose.datasets import table
+from nosepose.datasets.io.group_column import folded
 from nosepose.datasets.labelling.detected import noses_of
+from nosepose.datasets.labelling.folder_names import split_named
 from nosepose.datasets.records import PhotoFile, Record, records_by_picture
 from nosepose.errors import InputError
 
@@ -21,7 +24,8 @@ _ROUNDING = 0.001  # degrees; `nosepose inspect` writes the owners' angles to fo
 
 def with_user_labels(records: list[Record], root: Path, labels: Path | None) -> list[Record]:
     """The faces that `labels`, or else `root`/noses.csv, lists. Empty cells keep the owners'."""
-    path = labels or root.expanduser() / TABLE
+    root = root.expanduser()
+    path = labels or root / TABLE
     if not labels and not path.exists():
         return records
     known = {photo_of(faces[0]): faces for faces in records_by_picture(records)}
@@ -32,7 +36,8 @@ def with_user_labels(records: list[Record], root: Path, labels: Path | None) -> 
         if faces := known.get(photo_of(same_photo[0])):
             if not labels:
                 _check_keeps_owners_angles(same_photo, faces, path)
-            merged += (_merged(row, faces, len(same_photo) == 1) for row in same_photo)
+            rows_meant = (_without_folder_names(row, faces[0], root) for row in same_photo)
+            merged += (_merged(row, faces, len(same_photo) == 1) for row in rows_meant)
         else:
             strangers += same_photo
     if not merged:
@@ -61,6 +66,18 @@ def _check_keeps_owners_angles(rows: list[Record], faces: list[Record], path: Pa
                 f"move the table away or empty its angles, or ask for them with "
                 f"dataset.labels={path}"
             )
+
+
+def _without_folder_names(row: Record, face: Record, root: Path) -> Record:
+    """`nosepose label` guesses people and splits from folders, where the owners know them."""
+    if not row.model_labelled:
+        return row
+    folders = Path(os.path.relpath(cast(PhotoFile, face.picture).path.parent, root)).parts
+    if face.group and row.group in {folded(folder) for folder in folders}:
+        row = replace(row, group=None)
+    if face.split and row.split in map(split_named, folders):
+        row = replace(row, split=None)
+    return row
 
 
 def _merged(row: Record, faces: list[Record], only_row: bool) -> Record:
