@@ -1,5 +1,10 @@
 """Head pose from the nose region alone."""
 
+import os
+
+# On Windows a camera can otherwise take minutes to open. OpenCV may miss a later setting.
+os.environ.setdefault("OPENCV_VIDEOIO_MSMF_ENABLE_HW_TRANSFORMS", "0")
+
 from nosepose.api import NosePose
 from nosepose.errors import InputError
 from nosepose.inference.poses import Poses

@@ -1,8 +1,11 @@
 """NosePose: photos and videos in, head poses out."""
 
 import os
-from collections.abc import Iterator
+import warnings
+from collections.abc import Iterable, Iterator
+from contextlib import closing
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -17,9 +20,16 @@ from nosepose.inference.runtime import WEIGHTS, OnnxNetwork
 from nosepose.media.photos import Photo, as_rgb
 from nosepose.media.streams import Stream, stream_frames
 from nosepose.media.video import DEFAULT_FPS, Video, until_broken
+from nosepose.pipeline.inputs import gather
+from nosepose.pipeline.options import Options
+from nosepose.pipeline.predictor import Predictor
+from nosepose.pipeline.runner import Runner
 from nosepose.tracking.quality import FAVOUR_FRONTAL, BestFrame, PoseScore, best_frames
 from nosepose.tracking.tracker import Neutral, TrackedFrame, Tracker
 from nosepose.tracking.two_way import track_two_way
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
 SMALLEST_FACE = 24
 _NUMBER = (int, float, np.number)
@@ -50,13 +60,13 @@ class NosePose:
         min_face: float = SMALLEST_FACE,
         fov: float | None = None,
     ) -> None:
-        if not isinstance(threads, int | np.integer) or threads < 1:
-            raise InputError(f"threads is {threads!r}; give a whole number from 1 up")
+        _check_threads(threads)
         if not isinstance(min_face, _NUMBER) or not SMALLEST_FACE <= min_face <= 4096:
             raise InputError(f"min_face is {min_face!r}; give {SMALLEST_FACE} to 4096 pixels")
         if fov is not None and not (isinstance(fov, _NUMBER) and 1 <= fov <= 170):
             raise InputError(f"fov is {fov!r}; give 1 to 170 degrees, across the longer side")
-        self.min_face, self.fov = min_face, fov
+        # Plain attributes such as these tell an interrupted run whether it may resume.
+        self.min_face, self.fov, self.device = min_face, fov, device
         self.files: list[Path] = []
         """The exported models that were loaded."""
 
@@ -92,6 +102,42 @@ class NosePose:
         camera = Camera(rgb.shape[1], rgb.shape[0], self.fov)
         return Poses.of(boxes, scores, self.pose_model(rgb, boxes), self.axes, camera)
 
+    def predict(
+        self,
+        inputs: str | Path | Iterable[str | Path],
+        *,
+        draw: str | Path | None = None,
+        threads: int | None = None,
+        positions: bool = False,
+        quality: bool = False,
+        landmarks: bool = False,
+        two_way: bool = False,
+        smooth: bool = True,
+        tracking: bool = True,
+        neutral: Neutral = None,
+    ) -> "DataFrame":
+        """The result table of photos, videos and folders. Options are those of `nosepose predict`.
+
+        A file that cannot be read in full costs only its own rows. It gets a warning, and an entry
+        in `table.attrs["errors"]`. If no file can be read, that is an InputError.
+        """
+        one = isinstance(inputs, str | os.PathLike) or not isinstance(inputs, Iterable)
+        try:
+            paths = [Path(name) for name in ([inputs] if one else inputs)]  # type: ignore
+        except TypeError:
+            raise InputError("predict takes paths; for an image, call the model itself") from None
+        if threads is not None:
+            _check_threads(threads)
+        options = Options(positions, quality, landmarks, two_way, smooth, tracking, neutral)
+        files = gather(paths, Path(draw) if draw else None, videos=True)
+        runner = Runner(Predictor(self, options, threads), files)
+        with closing(runner.rows()) as rows:
+            table = options.table(rows)
+        table.attrs["errors"] = {file.name: fault for file, fault in runner.faults.items()}
+        for fault in runner.faults.values():
+            warnings.warn(fault, stacklevel=2)
+        return table
+
     def tracker(
         self, *, smooth: bool = True, tracking: bool = True, neutral: Neutral = None
     ) -> Tracker:
@@ -121,15 +167,14 @@ class NosePose:
             fps: The rate of images that come without times.
             pose_score: Which poses make a good start for `two_way`.
         """
-        tracker = self.tracker(smooth=smooth, tracking=tracking, neutral=neutral)
+        options = Options(two_way=two_way, smooth=smooth, tracking=tracking, neutral=neutral)
+        tracker = options.tracker(self)
         if isinstance(video, str | os.PathLike):
             video = Video(video)
         if not two_way:
             return tracker.run(video if isinstance(video, Video) else stream_frames(video, fps))
         if not isinstance(video, Video):
             raise InputError("two-way tracking reads a video twice, so it needs a file")
-        if not tracking:
-            raise InputError("two-way tracking cannot be had with tracking turned off")
         return track_two_way(video, tracker, pose_score)
 
     def best_frames(
@@ -140,6 +185,11 @@ class NosePose:
         A damaged file gives the best of its frames up to the break, and a warning that says so.
         """
         return best_frames(until_broken(self.track(video)), pose_score)
+
+
+def _check_threads(threads: object) -> None:
+    if not isinstance(threads, int | np.integer) or threads < 1:
+        raise InputError(f"threads is {threads!r}; give a whole number from 1 up")
 
 
 def _checked_boxes(boxes: ArrayLike, shape: tuple[int, ...]) -> np.ndarray:

@@ -2,13 +2,15 @@
 
 import errno
 import hashlib
+import itertools
 import os
 import re
 import shutil
 import stat
+import threading
 import uuid
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TextIO
@@ -17,6 +19,11 @@ from nosepose.errors import InputError
 
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 _SCRATCH_NAME = re.compile(r"(\.[0-9a-f]{8}-)[0-9a-f]{32}(\..*)?")
+_LONGEST_STEM = 230  # bytes, which leaves room for a number and a suffix within 255
+_SYNC_EVERY = 0.5  # seconds
+
+Check = Callable[[], object] | None
+"""Raises InputError if a file may no longer be replaced."""
 
 
 def checked_size(path: Path, kind: str = "file") -> int:
@@ -49,8 +56,22 @@ def digest(path: Path) -> str:
         return hashlib.file_digest(stream, "sha256").hexdigest()
 
 
+def numbered(path: Path, tag: str = "") -> Iterator[Path]:
+    """The name with `tag` after its stem, then with -2, -3 and so on. None is too long."""
+    stem = path.stem
+    while len(os.fsencode(stem)) > _LONGEST_STEM:
+        stem = stem[:-1]
+    yield path.with_stem(stem + tag)
+    yield from (path.with_stem(f"{stem}{tag}-{number}") for number in itertools.count(2))
+
+
+def beside(path: Path) -> Path:
+    """A free name for what is to replace `path`, as in poses-new.csv."""
+    return next(name for name in numbered(path, "-new") if not os.path.lexists(name))
+
+
 @contextmanager
-def replacing(path: Path) -> Iterator[Path]:
+def replacing(path: Path, check: Check = None) -> Iterator[Path]:
     """Yield a scratch path that takes the place of `path` once the block has succeeded."""
     path.parent.mkdir(parents=True, exist_ok=True)
     scratch = path.with_name(f"{_scratch_prefix(path)}{uuid.uuid4().hex}{path.suffix}")
@@ -58,17 +79,82 @@ def replacing(path: Path) -> Iterator[Path]:
         yield scratch
         with scratch.open("rb+") as stream:
             os.fsync(stream.fileno())  # or a power cut could keep the new name but not the bytes
-        with suppress(OSError):  # a private file stays private
-            shutil.copymode(path, scratch)
-        scratch.replace(path)
-    except OSError as error:
-        unnamed = error.errno in _NO_ROOM and not error.filename
-        if unnamed or scratch.name in str(error.filename):
-            raise OSError(error.errno, error.strerror, str(path)) from error
-        raise
-    finally:
+    except BaseException as error:
         with suppress(OSError):
             scratch.unlink()
+        if isinstance(error, OSError):
+            unnamed = error.errno in _NO_ROOM and not error.filename
+            if unnamed or scratch.name in str(error.filename):
+                raise OSError(error.errno, error.strerror, str(path)) from error
+        raise
+    put_in_place(scratch, path, check)
+
+
+def put_in_place(finished: Path, path: Path, check: Check = None) -> None:
+    """If that fails, as while Excel has `path` open, the error says where the file is kept."""
+    with suppress(OSError):  # a private file stays private
+        shutil.copymode(path, finished)
+    try:
+        if check:
+            check()
+        finished.replace(path)
+    except (InputError, OSError) as error:
+        if _SCRATCH_NAME.fullmatch(finished.name):
+            with suppress(OSError):
+                finished = finished.rename(beside(path))
+        kept = f"The new file is kept as {finished}"
+        if isinstance(error, InputError):
+            raise InputError(f"{error}. {kept}") from None
+        raise OSError(f"{path}: cannot be replaced: {error.strerror}. {kept}") from error
+
+
+@contextmanager
+def growing(
+    path: Path, ending: bytes = b"", like: Path | None = None
+) -> Iterator[Callable[[bytes], None]]:
+    """Yield `append(data)` for a new file, which outlasts a kill, a power cut or a full disk.
+
+    Each piece is there whole or not at all, and `ending` follows the last. The file has the
+    permissions of `like`, and is deleted if it stays empty.
+    """
+    path.parent.mkdir(parents=True, exist_ok=True)
+    size, closed = 0, threading.Event()
+
+    def append(data: bytes) -> None:
+        nonlocal size
+        try:
+            stream.seek(size)
+            left = data + ending
+            while left:
+                left = left[stream.write(left) :]
+            size += len(data)
+        except OSError as error:
+            with suppress(OSError):
+                stream.truncate(stream.seek(size))
+                stream.write(ending)
+            kept = "what came before is kept in it" if size else "nothing could be written"
+            raise OSError(f"{path}: {error.strerror}; {kept}") from error
+
+    def keep_synced() -> None:
+        last = False
+        while not last:
+            last = closed.wait(_SYNC_EVERY)
+            with suppress(OSError):  # not every file system can
+                os.fsync(stream.fileno())
+
+    with path.open("xb", buffering=0) as stream:
+        with suppress(OSError):
+            shutil.copymode(like or path, path)
+        syncing = threading.Thread(target=keep_synced, daemon=True)  # a slow disk holds up no frame
+        syncing.start()
+        try:
+            yield append
+        finally:
+            closed.set()
+            syncing.join()
+            stream.close()
+            if not size:
+                path.unlink(missing_ok=True)
 
 
 def remove_scratch(paths: Iterable[Path]) -> None:
@@ -82,10 +168,10 @@ def remove_scratch(paths: Iterable[Path]) -> None:
 
 
 @contextmanager
-def writing_text(path: Path) -> Iterator[TextIO]:
+def writing_text(path: Path, check: Check = None) -> Iterator[TextIO]:
     """`replacing` for UTF-8 text; surrogateescape lets file names in other encodings through."""
     with (
-        replacing(path) as scratch,
+        replacing(path, check) as scratch,
         scratch.open("w", encoding="utf-8", errors="surrogateescape", newline="") as stream,
     ):
         yield stream

@@ -72,6 +72,18 @@ def memory_cap(spare):
         resource.setrlimit(resource.RLIMIT_AS, before)
 
 
+@contextmanager
+def file_size_limit(size):
+    """As on a full disk, but for each file by itself."""
+    resource = pytest.importorskip("resource")
+    before = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (size, before[1]))
+    try:
+        yield
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, before)
+
+
 def rows(path):
     with Path(path).open(encoding="utf-8", newline="") as stream:
         return list(csv.DictReader(stream))

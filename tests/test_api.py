@@ -1,3 +1,5 @@
+import multiprocessing
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
@@ -139,6 +141,15 @@ def test_bad_arguments_are_named(model, photo, boxes, message):
 def test_bad_options_are_named(options, message):
     with pytest.raises(InputError, match=message):
         NosePose(**options)
+
+
+@pytest.mark.parametrize("method", multiprocessing.get_all_start_methods())
+@pytest.mark.filterwarnings("ignore:.*use of fork")
+def test_a_pool_of_processes_can_map_a_model(method):
+    model = NosePose(fov=70, min_face=48)
+    with multiprocessing.get_context(method).Pool(1) as pool:
+        found, nobody = pool.map_async(model, [PORTRAIT, RGB[:50]]).get(120)
+    assert np.array_equal(found.angles, model(PORTRAIT).angles) and not len(nobody)
 
 
 def test_the_tool_imports_nothing_from_the_research_kit():

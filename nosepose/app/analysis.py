@@ -1,21 +1,20 @@
-"""Uploaded files through the readers, the model and the writers of `nosepose predict`."""
+"""Uploaded files through the pipeline of `nosepose predict`."""
 
 import os
 from collections.abc import Callable, Iterator, Sequence
-from functools import partial
+from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 
 from nosepose.api import NosePose
 from nosepose.app.cards import TABLE_NAME, Card
 from nosepose.app.choices import Choices
 from nosepose.app.visits import Upload
-from nosepose.errors import InputError
-from nosepose.media.photos import read_photo
-from nosepose.media.signature import save_drawing
-from nosepose.media.video import BrokenVideoError, Frame, Video
-from nosepose.pipeline.clips import clip_rows
-from nosepose.pipeline.inputs import Source, gather
-from nosepose.results.presentation import Row
+from nosepose.media.video import Frame, Video
+from nosepose.pipeline.inputs import gather
+from nosepose.pipeline.predictor import Predictor
+from nosepose.pipeline.runner import Runner
+from nosepose.results.schema import Row
 from nosepose.results.writers import write_results
 
 
@@ -30,49 +29,43 @@ def analyse(
 
     `report` hears the share that is done, at every photo and frame. It may raise to end the work.
     """
-    cards = [Card(upload.name) for upload in uploads]
+    cards: list[Card] = []
 
-    def reach(number: int, share: float) -> None:
-        report((number + share) / len(uploads))
+    def reach(share: float) -> None:
+        report((len(cards) + share) / len(uploads))
 
-    def rows() -> Iterator[Row]:
-        for number, ((name, path), card) in enumerate(zip(uploads, cards, strict=True)):
-            reach(number, 0)
-            try:
-                (source,) = gather([path], folder / str(number))
-                if source.is_video:
-                    found = _video_rows(model, source, choices, card, partial(reach, number))
-                else:
-                    found = _photo_rows(model, source, choices, card)
-                named = {"source": Source(Path(name)).name}
-                yield from (row | named for row in found)
-            except InputError as error:
+    class Watching(Predictor):
+        numbers_photos = True
+
+        def open_video(self, path: Path) -> Video:
+            return _WatchedVideo(path, reach)
+
+    files = [
+        replace(file, original=Path(name))
+        for number, (name, path) in enumerate(uploads)
+        for file in gather([path], folder / str(number))
+    ]
+    runner = Runner(Watching(model, choices.options, threads=1), files)
+
+    def table(results: Iterator[Iterator[Row]]) -> Iterator[Row]:
+        for rows, file, upload in zip(results, files, uploads, strict=True):
+            reach(0)
+            card = Card(upload.name)
+            for row in rows:
+                card.count(row)
+                yield row
+            if file.drawing and file.drawing.exists():
+                card.drawing, card.plot = file.drawing, file.plot
+            if fault := runner.faults.get(file):
                 # The card's heading names the file; the path of our copy would mean nothing.
-                cause = str(error).removeprefix(f"{path}: ").replace(f"{path.parent}{os.sep}", "")
-                kept = ". The frames up to there are kept" * isinstance(error, BrokenVideoError)
-                card.problem = f"{cause[:1].upper()}{cause[1:]}{kept}."
-            if card.has_rows:
-                card.drawing, card.plot = source.drawing, source.plot
+                path = file.path
+                cause = fault.removeprefix(f"{path}: ").replace(f"{path.parent}{os.sep}", "")
+                card.problem = f"{cause[:1].upper()}{cause[1:]}."
+            cards.append(card)
 
-    write_results(rows(), folder / TABLE_NAME, choices.columns)
+    with closing(runner.by_file()) as results:
+        write_results(table(results), folder / TABLE_NAME, choices.columns)
     return cards
-
-
-def _photo_rows(model: NosePose, source: Source, choices: Choices, card: Card) -> Iterator[Row]:
-    assert source.drawing
-    rgb = read_photo(source.path)
-    poses = model(rgb)
-    save_drawing(choices.presentation.drawn(rgb, poses, ids=len(poses) > 1), source.drawing)
-    card.drawing, card.noses = source.drawing, choices.presentation.rows(rgb, poses)
-    yield from card.noses or [{}]
-
-
-def _video_rows(
-    model: NosePose, source: Source, choices: Choices, card: Card, reach: Callable[[float], None]
-) -> Iterator[Row]:
-    video = _WatchedVideo(source.path, reach)
-    frames = model.track(video, two_way=choices.two_way, smooth=choices.smooth)
-    return card.counting(clip_rows(source, video, frames, choices.presentation))
 
 
 class _WatchedVideo(Video):

@@ -1,12 +1,12 @@
 """Results as HTML: a card for each photo, video or camera run."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from jinja2 import Environment, FileSystemLoader
 
-from nosepose.results.presentation import Row
+from nosepose.results.schema import Row
 
 ASSETS = Path(__file__).parent / "assets"
 RESULTS_ROUTE = "/results"
@@ -30,14 +30,15 @@ class Card:
     def has_rows(self) -> bool:
         return bool(self.drawing or self.frames)
 
-    def counting(self, rows: Iterable[Row]) -> Iterator[Row]:
-        """Pass a video's rows on, keeping only their totals."""
-        for row in rows:
-            if "id" in row:
-                self.ids.add(row["id"])
-                self.frames_with_a_nose += row["frame"] >= self.frames
-            self.frames = row["frame"] + 1
-            yield row
+    def count(self, row: Row) -> None:
+        """Keep a photo's noses, and only the totals of a video."""
+        if "frame" not in row:
+            self.noses += [row] * ("id" in row)
+            return
+        if "id" in row:
+            self.ids.add(row["id"])
+            self.frames_with_a_nose += row["frame"] >= self.frames
+        self.frames = row["frame"] + 1
 
 
 def render(cards: Sequence[Card], folder: Path) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from nosepose.results.presentation import Presentation
+from nosepose.pipeline.options import Options
 
 LANDMARKS = {"off": "Off", "drawn": "Drawn", "table": "Also in the table"}
 SMOOTHING = {"live": "Live", "two-way": "Two-way", "off": "Off"}
@@ -17,22 +17,16 @@ class Choices:
     extras: Sequence[str] = ()
 
     @property
-    def smooth(self) -> bool:
-        return self.smoothing != "off"
-
-    @property
-    def two_way(self) -> bool:
-        return self.smoothing == "two-way"
-
-    @property
-    def presentation(self) -> Presentation:
-        return Presentation(
+    def options(self) -> Options:
+        return Options(
             positions="positions" in self.extras,
             quality="quality" in self.extras,
             landmarks=self.landmarks != "off",
+            two_way=self.smoothing == "two-way",
+            smooth=self.smoothing != "off",
         )
 
     @property
     def columns(self) -> tuple[str, ...]:
         """Landmarks can be drawn without adding their 204 columns."""
-        return replace(self.presentation, landmarks=self.landmarks == "table").columns
+        return replace(self.options, landmarks=self.landmarks == "table").columns

@@ -7,8 +7,6 @@ import tempfile
 from contextlib import suppress
 from pathlib import Path
 
-import cv2
-
 from nosepose.api import NosePose
 from nosepose.app.guard import HOST
 from nosepose.app.visits import Storage
@@ -19,7 +17,6 @@ USUAL_PORT = 7860
 
 
 def launch(model: NosePose, port: int | None, browser: bool) -> None:
-    cv2.setNumThreads(1)  # the crops are too small to share out
     with _listen(port) as listener, tempfile.TemporaryDirectory(prefix="nosepose-") as root:
         storage = Storage(Path(root).resolve())
         _set_environment(storage)

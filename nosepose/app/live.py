@@ -8,10 +8,12 @@ closes.
 
 import io
 import json
+import os
 import shutil
 import struct
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import nullcontext, suppress
+from itertools import takewhile
 from pathlib import Path
 
 import numpy as np
@@ -27,10 +29,10 @@ from nosepose.errors import InputError
 from nosepose.geometry.rotations import AXES
 from nosepose.media.photos import as_rgb
 from nosepose.media.video import Frame
+from nosepose.pipeline.live import LiveFrame, rows_to, run_live
 from nosepose.results.angle_plot import AnglePlot
-from nosepose.results.presentation import Row
 from nosepose.results.tables import plain
-from nosepose.results.writers import write_results
+from nosepose.results.writers import live_results
 from nosepose.tracking.tracker import Tracker
 
 MOST_FRAME_BYTES = 4_000_000
@@ -55,28 +57,34 @@ async def live(model: NosePose, storage: Storage, socket: WebSocket) -> None:
 
 
 def _follow(model: NosePose, choices: Choices, socket: WebSocket, folder: Path) -> Card:
-    card, plot, presentation = Card("Webcam"), AnglePlot(), choices.presentation
-    tracker = model.tracker(smooth=choices.smooth)
+    card, plot, options = Card("Webcam"), AnglePlot(), choices.options
+    tracker = options.tracker(model)
 
-    def rows() -> Iterator[Row]:
-        try:
-            for frame in tracker.run(_frames(socket, tracker)):
-                poses = frame.poses
-                plot.add(frame.index, frame.time, poses.ids, poses.angles)
-                found = presentation.frame_rows(_SOURCE, frame)
-                shown = ("id", *AXES, "uncertainty")
-                noses = [{key: plain(row[key]) for key in shown} for row in found if "id" in row]
-                drawing = presentation.drawn(frame.rgb, poses, ids=len(poses) > 1)
-                from_thread.run(socket.send_json, {"time": frame.time, "noses": noses})
-                from_thread.run(socket.send_bytes, _jpeg(drawing))
-                yield from found
-        except InputError as error:
-            card.problem = f"The run ended early: {error}."
+    def answer(frame: LiveFrame) -> None:
+        index, time, poses, _ = frame.tracked
+        plot.add(index, time, poses.ids, poses.angles)
+        for row in frame.rows:
+            card.count(row)
+        shown = ("id", *AXES, "uncertainty")
+        noses = [{key: plain(row[key]) for key in shown} for row in frame.rows if "id" in row]
+        from_thread.run(socket.send_json, {"time": time, "noses": noses})
+        from_thread.run(socket.send_bytes, _jpeg(frame.drawing))
 
-    write_results(card.counting(rows()), folder / TABLE_NAME, choices.columns)
+    def report(fault: Exception) -> None:
+        cause = str(fault).replace(f"{folder}{os.sep}", "")
+        card.problem = f"The run ended early: {cause}."
+
+    print(f"The webcam's table is {folder / TABLE_NAME} until its tab closes", flush=True)
+    frames = (LiveFrame(_SOURCE, frame, options) for frame in tracker.run(_frames(socket, tracker)))
+    table = rows_to(live_results(folder / TABLE_NAME, choices.columns))
+    # The page shows a fault with the run's card, so the first one ends the run.
+    run_live(takewhile(lambda _: not card.problem, frames), [table, nullcontext(answer)], report)
     if card.frames:
-        card.plot = folder / f"{_SOURCE}.angles.png"
-        plot.save(card.plot, _SOURCE)
+        try:
+            plot.save(path := folder / f"{_SOURCE}.angles.png", _SOURCE)
+            card.plot = path
+        except OSError as error:
+            card.problem = card.problem or f"The plot could not be written: {error.strerror}."
     return card
 
 

@@ -10,28 +10,29 @@ from typing import Annotated
 
 import typer
 
-from nosepose.api import SMALLEST_FACE, NosePose
+from nosepose.api import NosePose
 from nosepose.cli import options
 from nosepose.datasets.labelling.folder_names import FolderLabels
 from nosepose.errors import InputError
 from nosepose.files import writing_text
 from nosepose.geometry.rotations import AXES
-from nosepose.pipeline.batch import Batch
 from nosepose.pipeline.inputs import gather
 from nosepose.pipeline.journal import resuming
-from nosepose.results.presentation import Row, printable
+from nosepose.pipeline.options import Options
+from nosepose.pipeline.predictor import Predictor
+from nosepose.pipeline.runner import Runner
+from nosepose.results.schema import Row
 from nosepose.results.tables import BOX_COLUMNS, MODEL_LABELLED, write_csv
+from nosepose.results.terminal import print_fault, printable
 
 COLUMNS = ("image", *BOX_COLUMNS, *AXES, "group", "split", "score", "uncertainty", "labels")
 
 
+@options.with_model(without="fov")
 def label(
+    model: NosePose,
     folder: Annotated[Path, typer.Argument(exists=True, file_okay=False, help="Your photos.")],
     out: Annotated[Path | None, options.path_option("FOLDER/noses.csv by default.")] = None,
-    pose: options.PoseOption = None,
-    detector: options.DetectorOption = None,
-    min_face: options.MinFaceOption = SMALLEST_FACE,
-    device: options.DeviceOption = "cpu",
     threads: options.ThreadsOption = None,
 ) -> None:
     """Start a dataset: write a label table from our own predictions, for you to correct."""
@@ -39,10 +40,9 @@ def label(
     if table.suffix.lower() != ".csv":
         raise InputError(f"--out {table}: name a file that ends in .csv")
     _check_new(table)
-    model = NosePose(pose, detector, device=device, min_face=min_face)
     sources = gather([folder], None)
     folders = FolderLabels.of(source.path for source in sources)
-    batch = Batch(model, sources, threads)
+    runner = Runner(Predictor(model, Options(), threads), sources, print_fault)
     counts: Counter[str] = Counter()
 
     def labels(results: Iterable[Row]) -> Iterator[Row]:
@@ -51,15 +51,14 @@ def label(
             if "id" in row:
                 cells = {"image": _seen_from(table, row["source"]), "labels": MODEL_LABELLED}
                 yield row | cells | folders.cells(Path(row["source"]))
-        _check_new(table)  # a long run leaves time to make one
 
     with (
-        resuming(table, sources, model, (min_face, device)) as journal,
-        closing(batch.rows(journal)) as results,
+        resuming(table, runner.predictor) as journal,
+        closing(runner.rows(journal)) as results,
     ):
         rows = labels(results)
         if first := next(rows, None):
-            with writing_text(table) as stream:
+            with writing_text(table, lambda: _check_new(table)) as stream:
                 write_csv(stream, COLUMNS, chain([first], rows))
     if not first:
         raise InputError(
@@ -71,7 +70,7 @@ def label(
         f"{counts['without']} photos had none"
     )
     print(*map(printable, folders.notes()), sep="\n")
-    batch.finish()
+    options.finish(runner)
 
 
 def _check_new(table: Path) -> None:

@@ -2,6 +2,7 @@
 
 import os
 import sys
+from typing import Annotated
 
 import typer
 
@@ -25,6 +26,23 @@ app.command()(export.export)
 _PASS_ON = {"allow_extra_args": True, "ignore_unknown_options": True}
 app.command("train", context_settings=_PASS_ON, add_help_option=False)(research.train)
 app.command("eval", context_settings=_PASS_ON, add_help_option=False)(research.evaluate)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version  # slow to import
+
+        print("nosepose", version("nosepose"))
+        raise typer.Exit
+
+
+@app.callback()
+def _own_options(
+    version: Annotated[
+        bool, typer.Option("--version", help="Print the version.", callback=_print_version)
+    ] = False,
+) -> None:
+    pass
 
 
 def main() -> None:

@@ -5,97 +5,100 @@ import json
 import sqlite3
 import sys
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager, suppress
 from functools import cache
+from importlib import import_module
+from numbers import Real
 from pathlib import Path
 
-import nosepose
-from nosepose.api import NosePose
 from nosepose.errors import InputError
-from nosepose.files import digest, remove_scratch
-from nosepose.pipeline.inputs import Source
-from nosepose.results.presentation import Row
+from nosepose.files import checked_size, digest, remove_scratch
+from nosepose.media.photos import check_photo_file
+from nosepose.pipeline.inputs import InputFile
+from nosepose.pipeline.predictor import Predictor
+from nosepose.results.schema import Row
 
 _SAVE_EVERY = 1.0  # seconds
 _LIBRARIES = ("numpy", "cv2", "onnxruntime", "PIL", "pillow_heif", "simplejpeg")
 _TABLES = """
     PRAGMA locking_mode = EXCLUSIVE;
     BEGIN EXCLUSIVE;
-    CREATE TABLE IF NOT EXISTS finished (key PRIMARY KEY, drawings);
-    CREATE TABLE IF NOT EXISTS results (key, row);
-    CREATE INDEX IF NOT EXISTS by_key ON results (key);
+    CREATE TABLE IF NOT EXISTS files (name PRIMARY KEY, key);
+    CREATE TABLE IF NOT EXISTS rows (name, row);
+    CREATE INDEX IF NOT EXISTS by_name ON rows (name);
     COMMIT;
 """
 
 
 class Journal:
-    """Rows are filed under a key that covers all that they depend on, so none is ever stale.
+    """Each finished file has a key that covers all that its rows depend on, so none is stale.
 
-    Any thread may call `key` and `has`; only the one that opened the journal may call the rest.
+    Only the thread that opened the journal may save it or take rows from it.
     """
 
-    def __init__(self, database: sqlite3.Connection, settings: object) -> None:
-        self._database, self._settings = database, repr((settings, _program()))
-        self._finished = dict(database.execute("SELECT key, drawings FROM finished"))
-        self._saved = time.monotonic()
-        self.reused = 0
+    def __init__(self, database: sqlite3.Connection, predictor: Predictor) -> None:
+        model = predictor.model
+        plain = {k: v for k, v in vars(model).items() if isinstance(v, str | Real)}
+        self._settings = _hash(predictor.options, plain, *map(digest, model.files), _program())
+        self._database, self._saved = database, time.monotonic()
+        self._finished = dict(database.execute("SELECT name, key FROM files"))
+        self.reused: set[InputFile] = set()
 
-    def key(self, source: Source) -> str:
-        """By content, since a file can change and keep its size and its date."""
-        try:
-            content = digest(source.path)
-        except OSError as error:
-            raise InputError(f"{source.path}: cannot be read: {error.strerror}") from None
-        codecs = sys.modules["av"].__version__ if source.is_video else None
-        return _hash(self._settings, source, content, codecs)
-
-    def has(self, key: str, source: Source) -> bool:
+    def has(self, file: InputFile) -> bool:
         """Whether an earlier run finished this, and its drawings are still as it left them."""
-        return key in self._finished and self._finished[key] == _drawings(source)
+        key = self._finished.get(ascii(file.name))
+        with suppress(InputError):
+            if key and key == self._key(file, _stamp(file)):
+                self.reused.add(file)
+        return file in self.reused
 
-    def rows(self, key: str) -> Iterator[Row]:
-        self.reused += 1
-        query = "SELECT row FROM results WHERE key = ? ORDER BY rowid"
-        return (json.loads(row) for (row,) in self._database.execute(query, [key]))
+    def rows(self, file: InputFile) -> Iterator[Row]:
+        query = "SELECT row FROM rows WHERE name = ? ORDER BY rowid"
+        for (row,) in self._database.execute(query, [ascii(file.name)]):
+            yield json.loads(row)
 
-    def noting(self, key: str, source: Source, rows: Iterable[Row]) -> Iterator[Row]:
+    def noting(self, file: InputFile, stamp: str, rows: Iterable[Row]) -> Iterator[Row]:
         """Pass the rows on. They count as finished only once the last has come."""
-        if source.is_video:
+        name, execute = ascii(file.name), self._database.execute
+        if file.is_video:
             self.save()  # a video may take hours
-        self._database.execute("DELETE FROM finished WHERE key = ?", [key])
-        self._database.execute("DELETE FROM results WHERE key = ?", [key])
+        execute("DELETE FROM files WHERE name = ?", [name])
+        execute("DELETE FROM rows WHERE name = ?", [name])
         for row in rows:
-            self._database.execute("INSERT INTO results VALUES (?, ?)", [key, json.dumps(row)])
+            execute("INSERT INTO rows VALUES (?, ?)", [name, json.dumps(row)])
             yield row
-        self._database.execute("INSERT INTO finished VALUES (?, ?)", [key, _drawings(source)])
-        if source.is_video or time.monotonic() - self._saved >= _SAVE_EVERY:
+        execute("INSERT INTO files VALUES (?, ?)", [name, self._key(file, stamp)])
+        if file.is_video or time.monotonic() - self._saved >= _SAVE_EVERY:
             self.save()
 
     def save(self) -> None:
         self._database.commit()
         self._saved = time.monotonic()
 
+    def _key(self, file: InputFile, stamp: str) -> str:
+        drawings = (path.is_file() and digest(path) for path in file.outputs)
+        return _hash(self._settings, file, stamp, *drawings)
+
+
+def stamped(file: InputFile, predictor: Predictor) -> tuple[str, Iterator[Row]]:
+    """The file's stamp, taken before the work on it, and its rows: what `noting` takes."""
+    if file.is_video:
+        rows = predictor.rows(file)  # which only opens it, and so refuses a bad one quickly
+        return _stamp(file), rows
+    return _stamp(file), predictor.rows(file)
+
 
 @contextmanager
-def resuming(
-    out: Path | None, sources: Sequence[Source], model: NosePose, settings: object
-) -> Iterator[Journal | None]:
-    """The journal of the table `out`, if there is a table. It is deleted once the block succeeds.
-
-    The `repr` of `settings` must cover every option that changes a row or a drawing.
-    """
-    if out is None:
-        remove_scratch(path for source in sources for path in source.outputs)
-        yield None
-        return
+def resuming(out: Path, predictor: Predictor) -> Iterator[Journal]:
+    """The journal of the table `out`. It is deleted once the block succeeds."""
     table = out.resolve()
     path = table.with_name(f".{table.name[:50]}.{_hash(table.name)[:8]}.resume")
     spent = False
     try:
         with closing(_opened(path)) as database:
-            remove_scratch([table, *(path for source in sources for path in source.outputs)])
-            journal = Journal(database, (settings, *map(digest, model.files)))
+            remove_scratch([table])
+            journal = Journal(database, predictor)
             try:
                 yield journal
             except (KeyboardInterrupt, OSError):
@@ -105,10 +108,11 @@ def resuming(
                 spent = True
             finally:
                 if not spent:
-                    _save_if_possible(journal)
-                    spent = not database.execute("SELECT 1 FROM finished").fetchone()
+                    with suppress(sqlite3.Error):  # on a full disk the last save stands
+                        journal.save()
+                    spent = not database.execute("SELECT 1 FROM files").fetchone()
         if journal.reused:
-            print(f"Resumed: {journal.reused} files were already done", file=sys.stderr)
+            print(f"Resumed: {len(journal.reused)} files were already done", file=sys.stderr)
     except sqlite3.Error as error:
         if getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_BUSY:
             raise InputError(f"--out {out}: another run is writing it") from None
@@ -134,19 +138,20 @@ def _opened(path: Path) -> sqlite3.Connection:
     return database
 
 
-def _save_if_possible(journal: Journal) -> None:
-    with suppress(sqlite3.Error):  # on a full disk the last save stands
-        journal.save()
-
-
-def _drawings(source: Source) -> str:
-    return _hash(*(path.is_file() and digest(path) for path in source.outputs))
+def _stamp(file: InputFile) -> str:
+    """By content, since a file can change and keep its size and its date."""
+    (checked_size if file.is_video else check_photo_file)(file.path)
+    try:
+        content = digest(file.path)
+    except OSError as error:
+        raise InputError(f"{file.path}: cannot be read: {error.strerror}") from None
+    return content + import_module("av").__version__ if file.is_video else content
 
 
 @cache
 def _program() -> str:
     """Our own code, which in a checkout changes under one version number, and what it runs on."""
-    code = sorted(Path(nosepose.__file__).parent.rglob("*.py"))
+    code = sorted(Path(__file__).parents[1].rglob("*.py"))
     versions = [sys.modules[name].__version__ for name in _LIBRARIES]
     return _hash(*map(digest, code), versions)
 

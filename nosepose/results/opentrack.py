@@ -9,6 +9,9 @@ from urllib.parse import urlsplit
 import numpy as np
 
 from nosepose.errors import InputError
+from nosepose.geometry.boxes import box_areas
+from nosepose.geometry.camera import Camera
+from nosepose.inference.poses import Poses
 
 HOST, PORT = "127.0.0.1", 4242
 _PIVOT = np.array([0, 0, 110])  # mm from the tip, in head axes, so that a turn is not also a move
@@ -42,8 +45,17 @@ class Sender:
         except (ValueError, OSError) as error:
             raise InputError(f"cannot send to {address!r}; give HOST:PORT ({error})") from None
         self._socket = socket.socket(family, kind)
+        self._id = -1
 
-    def send(self, message: bytes) -> None:
+    def send(self, poses: Poses, camera: Camera) -> None:
+        """One head steers: the largest at first, then that one while it is in view."""
+        if not len(poses):
+            return
+        if self._id not in poses.ids:
+            self._id = poses.ids[box_areas(poses.boxes).argmax()]
+        head = poses[poses.ids == self._id]
+        to_camera = camera.lines_of_sight(head.boxes) @ head.apparent_rotations
+        message = datagram(head.rotations[0], to_camera[0], head.positions[0])
         try:
             self._socket.sendto(message, self._address)
         except ConnectionError:  # opentrack may be started later

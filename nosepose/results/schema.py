@@ -12,6 +12,7 @@ from nosepose.geometry.rotations import AXES
 from nosepose.inference.poses import Poses
 from nosepose.results.tables import BOX_COLUMNS
 from nosepose.tracking.quality import face_quality
+from nosepose.tracking.tracker import TrackedFrame
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -60,10 +61,13 @@ class Schema:
         return _PLACE + self._nose_columns
 
     def rows(self, rgb: np.ndarray, poses: Poses, **place: object) -> list[Row]:
-        """A row a nose, or one that only holds the `place`: the source, frame and time."""
+        """A row a nose, or one that only holds the `place`: where the picture is from."""
         parts = (values.round(field.decimals).tolist() for field, values in self._of(rgb, poses))
         noses = (chain.from_iterable(nose) for nose in zip(*parts, strict=True))
         return [place | dict(zip(self._nose_columns, n, strict=True)) for n in noses] or [place]
+
+    def frame_rows(self, source: str, frame: TrackedFrame) -> list[Row]:
+        return self.rows(frame.rgb, frame.poses, source=source, frame=frame.index, time=frame.time)
 
     def table(self, rows: Iterable[Row]) -> "DataFrame":
         """With the values that a file of these rows would hold."""

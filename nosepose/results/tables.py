@@ -35,10 +35,13 @@ def plain(value: Any) -> Any:
     return value
 
 
-def write_csv(stream: TextIO, columns: Sequence[str], rows: Iterable[TableRow]) -> None:
+def write_csv(
+    stream: TextIO, columns: Sequence[str], rows: Iterable[TableRow], header: bool = True
+) -> None:
     writer = csv.writer(stream, lineterminator="\n")
     quoting = csv.writer(stream, lineterminator="\n", quoting=csv.QUOTE_NONNUMERIC)
-    writer.writerow(columns)
+    if header:
+        writer.writerow(columns)
     for row in rows:
         cells = [guard(v) if isinstance(v, str) else plain(v) for v in map(row.get, columns)]
         splits = any(isinstance(cell, str) and _OTHER_SEPARATORS.search(cell) for cell in cells)

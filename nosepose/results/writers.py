@@ -1,34 +1,28 @@
-"""The result table in its three forms."""
+"""The result table as CSV or JSON, in a file or on standard output."""
 
 import csv
 import io
 import json
 import os
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TextIO
+from typing import TextIO
 
 from nosepose.errors import InputError
-from nosepose.files import identity, writing_text
-from nosepose.results.presentation import (
-    COLUMNS,
-    LANDMARK_COLUMNS,
-    POSITION_COLUMNS,
-    Presentation,
-    printable,
-)
-from nosepose.results.tables import BOX_COLUMNS, TableRow, plain, write_csv
+from nosepose.files import beside, growing, identity, put_in_place, writing_text
+from nosepose.results.schema import ALL_COLUMNS, CORE_COLUMNS, POINT_COLUMNS
+from nosepose.results.tables import TableRow, plain, write_csv
+from nosepose.results.terminal import print_tables, printable, showing_latest
 
-if TYPE_CHECKING:
-    from rich.table import Table
-
-_PAGE = 500  # rows in each table on a terminal
 _FIRST_ROW = 50_000  # characters, at most
-_DECIMALS = dict.fromkeys(BOX_COLUMNS + POSITION_COLUMNS, 0) | {"score": 2, "time": 2, "quality": 3}
+
+Write = Callable[[Sequence[TableRow]], None]
 
 
-def check_destination(out: Path | None, inputs: Iterable[Path]) -> None:
+def check_destination(out: Path | None, inputs: Iterable[Path] = ()) -> None:
     """A result table replaces nothing but an earlier one, to which nobody has added a column."""
     if out is None:
         return
@@ -45,14 +39,79 @@ def check_destination(out: Path | None, inputs: Iterable[Path]) -> None:
 
 def write_results(rows: Iterable[TableRow], out: Path | None, columns: Sequence[str]) -> None:
     """To a file as CSV or JSON; else to standard output, as a table on a terminal or as CSV."""
-    if out is None:
-        _print_results(rows, columns)
-        return
-    with writing_text(out.resolve()) as stream:  # a link stays one
-        if out.suffix.lower() == ".json":
-            _write_json(stream, columns, rows)
+    if out is None and _fits_terminal(columns):
+        print_tables(rows, columns)
+    elif out is None:
+        write_csv(_standard_output(), columns, rows)
+        sys.stdout.flush()  # a full disk is to be an error here, not a remark at exit
+    else:
+        # A link stays one. A long run leaves time to save something else under that name.
+        with writing_text(out.resolve(), partial(check_destination, out)) as stream:
+            encoder = _Encoder(stream, columns, out)
+            encoder.write(rows)
+            stream.write(encoder.ending)
+
+
+@contextmanager
+def live_results(out: Path | None, columns: Sequence[str]) -> Iterator[Write]:
+    """As `write_results`, a frame's rows at a time. Each is there at once, and stays."""
+    if out is not None:
+        yield from _live_file(out, columns)
+    elif _fits_terminal(columns):
+        with showing_latest(columns) as show:
+            yield show
+    else:
+        encoder = _Encoder(_standard_output(), columns)
+
+        def write(rows: Sequence[TableRow]) -> None:
+            encoder.write(rows)
+            sys.stdout.flush()
+
+        yield write
+
+
+def _live_file(out: Path, columns: Sequence[str]) -> Iterator[Write]:
+    """An earlier table is replaced only at the end, and only by one that was written whole."""
+    path = table = out.resolve()
+    if table.exists():
+        path = beside(table)
+        print(printable(f"Writing {path}, which replaces {out} at the end"), file=sys.stderr)
+    text, whole = io.StringIO(), False
+    encoder = _Encoder(text, columns, out)
+    with growing(path, encoder.ending.encode(), like=table) as append:
+
+        def write(rows: Sequence[TableRow]) -> None:
+            nonlocal whole
+            whole = False
+            encoder.write(rows)
+            append(text.getvalue().encode(errors="surrogateescape"))
+            text.truncate(text.seek(0))
+            whole = True
+
+        yield write
+    if whole and path != table:
+        put_in_place(path, table, partial(check_destination, out))
+
+
+class _Encoder:
+    """Writes JSON for a name that ends in .json, and otherwise CSV."""
+
+    def __init__(self, stream: TextIO, columns: Sequence[str], name: Path = Path()) -> None:
+        self._stream, self._columns, self._json = stream, columns, name.suffix.lower() == ".json"
+        self._separator, self.ending = "\n", "\n]\n" * self._json
+        if self._json:
+            stream.write("[")
         else:
-            write_csv(stream, columns, rows)
+            write_csv(stream, columns, [])
+
+    def write(self, rows: Iterable[TableRow]) -> None:
+        if not self._json:
+            write_csv(self._stream, self._columns, rows, header=False)
+            return
+        for row in rows:
+            cells = {column: plain(row.get(column)) for column in self._columns}
+            self._stream.write(self._separator + json.dumps(cells))
+            self._separator = ",\n"
 
 
 def _is_file(path: Path) -> bool:
@@ -67,64 +126,20 @@ def _holds_only_results(path: Path) -> bool:
         if start.startswith("["):
             columns = list(json.JSONDecoder().raw_decode(start[1:].lstrip())[0])
         else:
-            columns = next(csv.reader(start.splitlines()), list(COLUMNS))
-        return set(COLUMNS) <= set(columns) <= set(Presentation(True, True, True).columns)
+            columns = next(csv.reader(start.splitlines()), list(CORE_COLUMNS))
+        return set(CORE_COLUMNS) <= set(columns) <= set(ALL_COLUMNS)
     except (ValueError, TypeError, RecursionError):
         return False
 
 
-def _print_results(rows: Iterable[TableRow], columns: Sequence[str]) -> None:
-    terminal = sys.stdout.isatty()
+def _fits_terminal(columns: Sequence[str]) -> bool:
+    return _standard_output().isatty() and POINT_COLUMNS[0] not in columns
+
+
+def _standard_output() -> TextIO:
     if isinstance(sys.stdout, io.TextIOWrapper):
-        if terminal:
+        if sys.stdout.isatty():
             sys.stdout.reconfigure(errors="backslashreplace")
         else:  # the same bytes as in a file, whatever the system's own encoding and line ends
             sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape", newline="")
-    if terminal and LANDMARK_COLUMNS[0] not in columns:  # which no table could fit
-        _print_tables(rows, columns)
-    else:
-        write_csv(sys.stdout, columns, rows)
-    sys.stdout.flush()  # a full disk is to be an error here, not a remark at exit
-
-
-def _write_json(stream: TextIO, columns: Sequence[str], rows: Iterable[TableRow]) -> None:
-    stream.write("[")
-    for number, row in enumerate(rows):
-        line = json.dumps({column: plain(row.get(column)) for column in columns})
-        stream.write(f"{',' if number else ''}\n{line}")
-    stream.write("\n]\n")
-
-
-def _print_tables(rows: Iterable[TableRow], columns: Sequence[str]) -> None:
-    """A long run is printed as it goes."""
-    from rich.console import Console
-
-    page: list[TableRow] = []
-    for row in rows:
-        if len(page) >= _PAGE:
-            Console().print(as_table(page, columns))
-            page = []
-        page.append(row)
-    Console().print(as_table(page, columns))
-
-
-def as_table(rows: Sequence[TableRow], columns: Sequence[str]) -> "Table":
-    from rich import box
-    from rich.table import Table
-    from rich.text import Text
-
-    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, collapse_padding=True)
-    # Photos have no frame or time, and the terminal is narrow.
-    shown = [c for c in columns if c not in ("frame", "time") or any(c in row for row in rows)]
-    table.add_column("source", overflow="fold")
-    for column in shown[1:]:
-        table.add_column(column, justify="right", no_wrap=True)
-    for row in rows:
-        table.add_row(*(Text(_cell(column, plain(row.get(column)))) for column in shown))
-    return table
-
-
-def _cell(column: str, value: Any) -> str:
-    if not isinstance(value, float):
-        return "" if value is None else printable(str(value))
-    return f"{value:z.{_DECIMALS.get(column, 1)}f}"
+    return sys.stdout

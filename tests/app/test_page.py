@@ -9,12 +9,10 @@ import threading
 
 import numpy as np
 import pytest
-import typer
 from fastapi import FastAPI, WebSocket
 from fastapi.testclient import TestClient
 from PIL import Image
 from starlette.websockets import WebSocketDisconnect
-from typer.testing import CliRunner
 
 from nosepose import InputError, NosePose
 from nosepose.app.analysis import analyse
@@ -23,10 +21,17 @@ from nosepose.app.choices import Choices
 from nosepose.app.guard import OwnPageOnly
 from nosepose.app.live import live
 from nosepose.app.visits import MOST_FILES, Storage, Upload, Visit
-from nosepose.cli.app import app
-from nosepose.cli.predict import predict
-from tests.clips import Nose, ScriptedModel, cut_short, portrait_frames, scene, write_clip
-from tests.support import PORTRAIT, rows
+from tests.clips import (
+    Nose,
+    ScriptedModel,
+    cut_short,
+    invoke,
+    portrait_frames,
+    predict,
+    scene,
+    write_clip,
+)
+from tests.support import PORTRAIT, file_size_limit, rows
 
 
 @pytest.fixture(scope="module")
@@ -65,9 +70,7 @@ def test_the_table_is_that_of_predict(model, tmp_path, monkeypatch, choices, fla
     write_clip(tmp_path / "turned.mov", [np.rot90(f, -1) for f in portrait_frames(6)], rotation=90)
     names = ["sideways.jpg", "turned.mov", "=phone.heic", "blank.png"]
     monkeypatch.chdir(tmp_path)
-    command = typer.Typer()
-    command.command()(predict)
-    assert not CliRunner().invoke(command, [*names, "--out", "cli.csv", *flags.split()]).exit_code
+    assert not predict(*names, "--out", "cli.csv", *flags.split()).exit_code
 
     cards = analysed(model, tmp_path, names, choices)
 
@@ -201,6 +204,20 @@ def test_a_bad_frame_ends_the_run_with_its_table(model, storage):
         assert [row["frame"] for row in rows(*storage.results.glob("*/poses.csv"))] == ["0"]
 
 
+def test_a_full_disk_ends_the_run_with_its_rows_so_far(model, storage, capsys):
+    (frame,) = portrait_frames(1)
+    with client(model, storage).websocket_connect(LIVE) as camera:
+        camera.send_text(json.dumps(["off", "off", []]))
+        send(camera, frame, 0)
+        (table,) = storage.results.glob("*/poses.csv")
+        assert str(table) in capsys.readouterr().out and len(rows(table)) == 1  # had it been killed
+        with file_size_limit(table.stat().st_size + 9):
+            send(camera, frame, 1)
+            card = send(camera, frame, 2)["card"]
+        assert "ended early: poses.csv: File too large" in card and "Download the table" in card
+        assert [row["frame"] for row in rows(table)] == ["0"]
+
+
 def test_a_model_of_yaw_alone_shows_dashes(tmp_path):
     Image.fromarray(scene(Nose(100, yaw=-30))).save(tmp_path / "nose.png")
     cards = analysed(ScriptedModel(("yaw",)), tmp_path, ["nose.png"], Choices("off"))
@@ -223,12 +240,11 @@ def test_a_busy_port_is_named():
     with socket.create_server(("127.0.0.1", 0)) as busy:
         port = busy.getsockname()[1]
         with pytest.raises(InputError, match=f"--port {port}: .*choose another"):
-            app(port=port)
+            invoke("app", "--port", port)
 
 
 def test_a_missing_extra_gives_the_install_line(monkeypatch):
     for name in "nosepose.app.launch", "nosepose.app.guard":
         monkeypatch.delitem(sys.modules, name, raising=False)
     monkeypatch.setitem(sys.modules, "starlette.datastructures", None)
-    with pytest.raises(SystemExit, match=r'pip install "\.\[app\]"'):
-        app()
+    assert 'pip install ".[app]"' in invoke("app").output

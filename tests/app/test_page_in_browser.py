@@ -15,8 +15,7 @@ import pytest
 from PIL import Image
 from playwright.sync_api import expect, sync_playwright
 
-from nosepose.cli.predict import predict
-from tests.clips import portrait_frames, write_clip
+from tests.clips import portrait_frames, predict, write_clip
 from tests.support import PORTRAIT, ROOT, rows
 
 CHROMIUM = os.environ.get("CHROMIUM") or shutil.which("chromium")
@@ -148,8 +147,8 @@ def test_files_give_drawings_and_the_table_and_are_deleted(server, page, tmp_pat
     write_clip(tmp_path / "clip.mp4", portrait_frames(8))
     (tmp_path / "notes.txt").write_text("words")
     monkeypatch.chdir(tmp_path)
-    predict([Path(name), Path("clip.mp4")], Path("plain.csv"))
-    predict([Path(name), Path("clip.mp4")], Path("more.csv"), positions=True)
+    predict(name, "clip.mp4", "--out=plain.csv")
+    predict(name, "clip.mp4", "--out=more.csv", "--positions")
 
     drop(page, name, "clip.mp4", "notes.txt")
 

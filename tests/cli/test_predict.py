@@ -3,6 +3,7 @@
 import csv
 import json
 import shutil
+import tomllib
 
 import numpy as np
 import pytest
@@ -12,14 +13,15 @@ from nosepose import InputError, NosePose
 from nosepose.datasets import table
 from nosepose.datasets.labelling.detected import with_nose_boxes
 from nosepose.media.photos import find_files
-from tests.clips import predict
-from tests.support import PORTRAIT, nosepose, python, rows
+from tests.clips import invoke, predict
+from tests.support import PORTRAIT, ROOT, nosepose, python, rows
 
 HEADER = "source,frame,time,id,x1,y1,x2,y2,score,yaw,pitch,roll,uncertainty"
 
 
 @pytest.fixture
-def folder(tmp_path):
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     photos = tmp_path / "photos"
     (photos / "more").mkdir(parents=True)
     shutil.copy(PORTRAIT, photos / "één.JPG")
@@ -42,8 +44,8 @@ def test_a_pipe_gets_csv_that_matches_the_python_api(folder):
 
 def test_an_unreadable_file_is_reported_and_the_rest_still_run(folder):
     (folder / "photos/cut.jpg").write_bytes(PORTRAIT.read_bytes()[:9000])
-    done = nosepose("predict", "photos", "gone.jpg", "--out", "poses.json", cwd=folder)
-    assert done.returncode == 1
+    done = predict("photos", "gone.jpg", "--out", "poses.json")
+    assert done.exit_code == 1
     assert "cut.jpg: cannot read" in done.stderr and "gone.jpg: no such file" in done.stderr
     results = json.loads((folder / "poses.json").read_text())
     assert [row["yaw"] is None for row in results] == [False, False, True, False]
@@ -51,21 +53,21 @@ def test_an_unreadable_file_is_reported_and_the_rest_still_run(folder):
 
 def test_a_run_that_reads_nothing_leaves_earlier_results(folder):
     (folder / "poses.csv").write_text(HEADER)
-    assert nosepose("predict", "gone.jpg", "--out", "poses.csv", cwd=folder).returncode == 1
+    assert predict("gone.jpg", "--out", "poses.csv").exit_code == 1
     assert (folder / "poses.csv").read_text() == HEADER
 
 
 def test_drawings_replace_neither_each_other_nor_an_input(folder):
     shutil.copy(PORTRAIT, folder / "nobody.png")
     for _ in range(2):  # the second run must not take the drawings as input
-        done = nosepose("predict", "photos", "nobody.png", "--draw", "photos/drawn", cwd=folder)
-        assert done.returncode == 0
+        done = predict("photos", "nobody.png", "--draw", "photos/drawn")
+        assert done.exit_code == 0
     drawn = folder / "photos/drawn"
     names = {path.relative_to(drawn).as_posix() for path in drawn.rglob("*.*")}
     assert names == {"één.JPG", "more/pair.png", "nobody.png", "nobody-2.png"}
     changed = np.argwhere(np.asarray(Image.open(drawn / "nobody-2.png")) != Image.open(PORTRAIT))
     assert changed[:, :2].mean(0) == pytest.approx([230, 270], abs=40)
-    assert nosepose("predict", "photos/nobody.png", "--draw", ".", cwd=folder).returncode == 0
+    assert predict("photos/nobody.png", "--draw", ".").exit_code == 0
     assert (folder / "nobody.png").read_bytes() == PORTRAIT.read_bytes()
     assert Image.open(folder / "nobody-2.png").size == (90, 90)
 
@@ -119,3 +121,8 @@ def test_a_tilde_in_an_option_is_the_home_folder(tmp_path, monkeypatch):
     predict("a.png", "--out=~/t.csv", "--draw=~/d")
     assert (tmp_path / "home/t.csv").is_file() and (tmp_path / "home/d/a.png").is_file()
     assert not (tmp_path / "~").exists()
+
+
+def test_the_version_is_the_packages():
+    version = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]["version"]
+    assert invoke("--version").stdout == f"nosepose {version}\n"

@@ -76,7 +76,7 @@ def test_an_unreadable_video_spares_the_other_inputs_and_earlier_results(clip, t
     ("options", "cause"),
     [
         (["--draw", __file__], "is a file"),
-        (["--two-way", "--no-tracking"], "--two-way"),
+        (["--two-way", "--no-tracking"], "two-way tracking cannot"),
         (["--neutral", "1,2"], "three angles"),
         (["--fov", "0"], "fov is"),
     ],
@@ -88,6 +88,6 @@ def test_bad_options_are_refused(clip, monkeypatch, options, cause):
 
 
 def test_the_command_starts_without_the_libraries_that_only_video_needs():
-    slow = "{'av', 'matplotlib', 'scipy', 'tkinter', 'torch'}"
+    slow = "{'av', 'matplotlib', 'pandas', 'scipy', 'tkinter', 'torch'}"
     result = python("-c", f"import sys, nosepose.cli.main; print({slow} & set(sys.modules))")
     assert result.stdout.strip() == "set()"

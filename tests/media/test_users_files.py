@@ -267,7 +267,7 @@ def test_what_is_over_a_limit_is_refused_under_a_memory_cap(tmp_path):
     (tmp_path / "vast.y4m").write_text("YUV4MPEG2 W12000 H12000 F25:1\nFRAME\n")
     (tmp_path / "stretched.y4m").write_text("YUV4MPEG2 W64 H64 F25:1 A9000:1\nFRAME\n")
     code = """
-import resource, sys, time, nosepose.pipeline.batch, nosepose.media.decoding
+import resource, sys, time, nosepose.pipeline.runner, nosepose.media.decoding
 from nosepose.cli.main import main
 used = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
 resource.setrlimit(resource.RLIMIT_AS, (used + 300_000_000,) * 2)

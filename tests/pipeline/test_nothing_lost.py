@@ -1,6 +1,7 @@
 """`nosepose predict` replaces no input, survives interruption, and resumes."""
 
 import csv
+import errno
 import io
 import os
 import shutil
@@ -16,11 +17,11 @@ from typer.testing import CliRunner
 from nosepose import InputError, NosePose
 from nosepose.cli.main import app
 from nosepose.inference.runtime import WEIGHTS
-from nosepose.pipeline import batch, inputs, journal
+from nosepose.pipeline import inputs, journal, predictor
 from nosepose.pipeline.inputs import gather
-from nosepose.results.presentation import COLUMNS, Presentation
-from nosepose.results.tables import unguard, write_csv
-from nosepose.results.writers import as_table
+from nosepose.pipeline.options import Options
+from nosepose.results.schema import CORE_COLUMNS as COLUMNS
+from nosepose.results.tables import unguard
 from tests.clips import portrait_frames, predict, write_clip
 from tests.support import python, rows
 
@@ -52,7 +53,7 @@ def here(tmp_path, monkeypatch, originals):
 @pytest.fixture
 def no_plots(monkeypatch):
     """Matplotlib would take most of these tests' time."""
-    monkeypatch.setattr(inputs.Source, "plot", property(lambda _: None, lambda *_: None))
+    monkeypatch.setattr(inputs.InputFile, "plot", property(lambda _: None, lambda *_: None))
 
 
 @pytest.fixture
@@ -60,9 +61,9 @@ def worked(monkeypatch):
     """The names of the files that are worked on, rather than taken from the journal."""
     names, noting = [], journal.Journal.noting
 
-    def spy(self, key, source, new_rows):
-        names.append(source.path.name)
-        return noting(self, key, source, new_rows)
+    def spy(self, file, *rest):
+        names.append(file.path.name)
+        yield from noting(self, file, *rest)
 
     monkeypatch.setattr(journal.Journal, "noting", spy)
     return names
@@ -84,7 +85,7 @@ def uninterrupted(*arguments):
 
 def interrupt(*arguments, command="predict"):
     """Ctrl-C as the last photo is read."""
-    read_photo = batch.read_photo
+    read_photo = predictor.read_photo
 
     def read(path):
         if path.name == FILES[-1]:
@@ -92,7 +93,7 @@ def interrupt(*arguments, command="predict"):
         return read_photo(path)
 
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(batch, "read_photo", read)
+        patch.setattr(predictor, "read_photo", read)
         result = CliRunner().invoke(app, [command, *arguments], catch_exceptions=False)
     assert result.exit_code == 130 and "again to resume" in result.stderr
     assert Path("out/t.csv").read_text() == EARLIER
@@ -118,14 +119,14 @@ def test_a_run_resumes_after_a_signal_within_a_video(worked, name):
     Path("in/5.bmp").unlink()
     prelude = f"""
 import os, signal
-from nosepose.results.presentation import Presentation
+from nosepose.results.schema import Schema
 signal.signal(signal.SIGINT, signal.default_int_handler)
-frame_rows = Presentation.frame_rows
+frame_rows = Schema.frame_rows
 def fatal(self, source, frame):
     if (source, frame.index) == ("in/4.mp4", 2):
         os.kill(os.getpid(), signal.{name})
     return frame_rows(self, source, frame)
-Presentation.frame_rows = fatal
+Schema.frame_rows = fatal
 """
     journal._program.cache_clear()
     done = start(prelude, "predict", *RUN, "--threads", 2)
@@ -197,7 +198,7 @@ def test_label_resumes_too(worked):
 
 
 def test_two_runs_never_share_a_table():
-    with journal.resuming(Path("out/t.csv"), [], NosePose(), None):
+    with journal.resuming(Path("out/t.csv"), predictor.Predictor(NosePose(), Options())):
         with pytest.raises(InputError, match="another run is writing it"):
             predict("in/0.bmp", "--out", "out/t.csv")
         assert predict("in/0.bmp", "--out", "out/other.csv").exit_code == 0
@@ -229,13 +230,28 @@ def test_a_table_with_the_users_own_work_is_not_replaced(name, text):
 
 
 def test_nor_is_one_that_appears_during_the_run(monkeypatch):
-    frame_rows = Presentation.rows
+    read = predictor.read_photo
     monkeypatch.setattr(
-        Presentation, "rows", lambda *a: Path("t.csv").write_text("mine") and frame_rows(*a)
+        predictor, "read_photo", lambda p: Path("t.csv").write_text("mine") and read(p)
     )
-    with pytest.raises(InputError, match="holds no earlier results"):
+    with pytest.raises(InputError, match=r"holds no earlier results.* kept as .*t-new\.csv"):
         predict("in/0.bmp", "--out", "t.csv")
-    assert Path("t.csv").read_text() == "mine"
+    assert Path("t.csv").read_text() == "mine" and rows("t-new.csv")[0]["yaw"]
+
+
+@pytest.mark.parametrize("failing", [["replace"], ["replace", "rename"]])
+def test_a_table_that_cannot_take_its_name_is_kept_under_another(monkeypatch, failing):
+    def held(*_):
+        raise PermissionError(errno.EACCES, "Access is denied")
+
+    Path("out/t-new.csv").write_text("mine")
+    for method in failing:
+        monkeypatch.setattr(Path, method, held)
+    with pytest.raises(OSError, match=r"t\.csv: cannot be replaced: Access is denied") as raised:
+        predict("in/0.bmp", "--out", "out/t.csv")
+    kept = Path(str(raised.value).partition("kept as ")[2])
+    assert rows(kept)[0]["yaw"] and (kept.name == "t-new-2.csv" or "rename" in failing)
+    assert Path("out/t.csv").read_text() == EARLIER and Path("out/t-new.csv").read_text() == "mine"
 
 
 @pytest.mark.parametrize("name", ["t.csv", "t.json"])
@@ -313,36 +329,8 @@ def test_awkward_names_strays_and_links_in_a_folder():
     assert len(contents("drawn")) == len(names) + 1
 
 
-@pytest.mark.parametrize(
-    "name",
-    [
-        "=1+1.jpg",
-        " =1.jpg",
-        "-a.jpg",
-        "'@a.jpg",
-        "\uff1d1.jpg",
-        "a;=1.jpg",
-        "a\r=1.jpg",
-        "a\t=1.jpg",
-        'a,=1".jpg',
-    ],
-)
-def test_a_name_stays_one_cell_of_text_whatever_the_separator(name):
-    stream = io.StringIO(newline="")
-    write_csv(stream, ["source", "yaw"], [{"source": name, "yaw": -1.5}])
-    for separator in ";\t,":
-        _, row = csv.reader(io.StringIO(stream.getvalue(), newline=""), delimiter=separator)
-        assert not any(cell.lstrip()[0] in "=+@\uff1d" for cell in row) and row[0][0] != "-"
-    assert (unguard(row[0]), row[1]) == (name, "-1.5")
-
-
 def test_a_name_that_looks_like_a_number_or_a_date_stays_a_name():
     for name in "0012", "3-4":
         shutil.copy("in/0.bmp", name)
     table = csv.DictReader(predict("0012", "3-4").stdout.splitlines())
     assert [row["source"] for row in table] == ["./0012", "./3-4"]
-
-
-def test_a_name_cannot_steer_the_terminal():
-    table = as_table([{"source": "a\x1b[2J\udce9.jpg"}], COLUMNS)
-    assert [cell.plain for cell in table.columns[0].cells] == [r"a\x1b[2J\udce9.jpg"]

@@ -2,43 +2,52 @@
 
 import json
 import os
+import pickle
 import shutil
 import socket
 import sys
+from contextlib import nullcontext
 from pathlib import Path
 
 import pytest
+import typer
 import yaml
+from typer.testing import CliRunner
 
 from nosepose.training import config
 from nosepose.training.run_folder import read_config
+from tests.clips import cut_short, portrait_frames, predict, write_clip
 from tests.support import BRIEF, PORTRAIT, ROOT, composed, nosepose, python, rows, train
 
 ON_RAY = """
 import json, os
 from pathlib import Path
 import psutil
+from nosepose import NosePose
+from nosepose.pipeline.inputs import gather
+from nosepose.pipeline.options import Options
+from nosepose.pipeline.predictor import Predictor
 from recipes import ray_predict
 
-class Fragile(ray_predict.Predictor):
-    def rows(self, path):
+class Fragile(ray_predict.Worker):
+    def result(self, file):
         with open("opened", "a") as log:
-            print(path.name, file=log)
-        if path.stem == "crash":
+            print(file.path.name, file=log)
+        if file.path.stem == "crash":
             os._exit(1)
-        return super().rows(path)
+        return super().result(file)
 
 def cut_short(*_):
     raise KeyboardInterrupt
 
-paths, out = sorted(Path("in").iterdir()), Path("poses.csv")
+ray_predict.RayRunner.worker = Fragile
+files, out, errors = gather([Path("in")], None, videos=True), Path("poses.csv"), []
+predictor = Predictor(NosePose(), Options(), 1)
 with ray_predict.local_cluster(1):
-    write, ray_predict._write = ray_predict._write, cut_short
     try:
-        ray_predict.predict(paths[:1], out, 1, {}, Fragile)
+        ray_predict.RayRunner(predictor, [files[0], files[-1]], cut_short).write(out)
     except KeyboardInterrupt:
-        ray_predict._write = write
-    errors = ray_predict.predict(paths, out, 1, {}, Fragile)
+        ray_predict.RayRunner(predictor, files, errors.append).write(out)
     addresses, commands = set(), []
     for process in [psutil.Process(), *psutil.Process().children(recursive=True)]:
         try:
@@ -59,27 +68,39 @@ def test_ray_gives_the_tools_table_past_bad_files_a_crash_and_an_interruption(
     for name in ("a.jpg", "b é.jpg", "crash.jpg"):
         shutil.copy(PORTRAIT, tmp_path / "in" / name)
     (tmp_path / "in/empty.png").touch()
+    cut_short(write_clip(tmp_path / "in/cut.mp4", portrait_frames(6), g=1), 0.6)
     monkeypatch.setenv("PYTHONPATH", str(ROOT))
     done = python("-c", ON_RAY, cwd=tmp_path)
     assert done.returncode == 0, done.stderr
     errors, addresses, commands = json.loads((tmp_path / "seen.json").read_text())
-    assert len(errors) == 2 and "crash.jpg: its worker crashed" in errors[0]
-    assert "empty.png" in errors[1]
+    assert len(errors) == 3 and "crash.jpg: its worker crashed" in errors[0]
+    assert "cut.mp4" in errors[1] and "are kept" in errors[1] and "empty.png" in errors[2]
     assert (tmp_path / "opened").read_text().split("\n").count("a.jpg") == 1
     assert addresses and set(addresses) <= {"127.0.0.1", "::1", "::ffff:127.0.0.1"}
     assert not any(part.endswith("dashboard.py") for part in commands)
     (tmp_path / "in/crash.jpg").unlink()
     nosepose("predict", "in", "--out", "tool.csv", cwd=tmp_path)
-    assert len(rows(tmp_path / "tool.csv")) == 2
+    assert 2 < len(rows(tmp_path / "tool.csv")) < 8
     assert (tmp_path / "poses.csv").read_bytes() == (tmp_path / "tool.csv").read_bytes()
 
 
-def test_a_name_like_a_number_stays_text_as_in_the_tool(tmp_path, monkeypatch):
+def test_the_recipe_runs_as_a_command_and_its_exit_status_tells_of_damage(tmp_path, monkeypatch):
+    """With its workers in this process, so that it needs no Ray."""
     from recipes import ray_predict
 
+    def on_ray(runner, files, _):
+        model = pickle.loads(pickle.dumps(runner.predictor.model))
+        yield [*map(runner.worker(model, runner.predictor.options).result, reversed(files))]
+
     monkeypatch.chdir(tmp_path)
-    lines, error = ray_predict.Predictor({}).result(Path(shutil.copy(PORTRAIT, "0012")))
-    assert lines.startswith("./0012,") and not error
+    monkeypatch.setattr(ray_predict, "local_cluster", nullcontext)
+    monkeypatch.setattr(ray_predict.RayRunner, "_on_ray", on_ray)
+    clip = cut_short(write_clip(Path("cut.mp4"), portrait_frames(6), g=1), 0.6)
+    arguments = [shutil.copy(PORTRAIT, "0012"), str(clip), "--fov=70"]
+    (command := typer.Typer()).command()(ray_predict.main)
+    ours, tool = CliRunner().invoke(command, [*arguments, "--out=t.csv"]), predict(*arguments)
+    assert (ours.exit_code, ours.stderr) == (1, tool.stderr) and "cut.mp4" in ours.stderr
+    assert Path("t.csv").read_text() == tool.stdout and "./0012," in tool.stdout
 
 
 def test_without_ray_the_recipe_gives_the_install_line(monkeypatch):

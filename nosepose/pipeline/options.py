@@ -1,0 +1,31 @@
+"""What a run is asked for."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from nosepose.errors import InputError
+from nosepose.inference.poses import require_rotations
+from nosepose.results.schema import Schema
+from nosepose.tracking.tracker import Model, Neutral, TrackedFrame, Tracker
+
+
+@dataclass(frozen=True)
+class Options(Schema):
+    """Which columns there are, and how videos are tracked: see `NosePose.track`."""
+
+    two_way: bool = False
+    smooth: bool = True
+    tracking: bool = True
+    neutral: Neutral = None
+
+    def tracker(self, model: Model) -> Tracker:
+        """A new one, or an InputError if the options do not suit each other and the model."""
+        if self.two_way and not self.tracking:
+            raise InputError("two-way tracking cannot be had with tracking turned off")
+        if self.landmarks:
+            require_rotations(model.axes, "landmarks")
+        return Tracker(model, smooth=self.smooth, tracking=self.tracking, neutral=self.neutral)
+
+    def drawing(self, frame: TrackedFrame) -> np.ndarray:
+        return frame.poses.draw(frame.rgb, landmarks=self.landmarks, ids=self.tracking)

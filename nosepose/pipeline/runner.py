@@ -1,0 +1,95 @@
+"""The loop over many files: in order, on all cores, and past any that cannot be read."""
+
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from contextlib import closing, nullcontext
+from functools import partial
+from itertools import groupby
+from pathlib import Path
+
+from nosepose.errors import InputError
+from nosepose.files import remove_scratch
+from nosepose.pipeline.inputs import InputFile
+from nosepose.pipeline.journal import Journal, resuming, stamped
+from nosepose.pipeline.predictor import Predictor
+from nosepose.results.schema import Row
+from nosepose.results.writers import write_results
+from nosepose.workers import in_threads
+
+
+class NothingReadError(InputError):
+    """Raised in place of an empty table, which could replace an earlier one."""
+
+
+class Runner:
+    def __init__(
+        self,
+        predictor: Predictor,
+        files: Sequence[InputFile],
+        report: Callable[[str], object] = lambda _: None,
+    ) -> None:
+        """`report` hears of each fault as it is met."""
+        if predictor.options.neutral is not None and not all(file.is_video for file in files):
+            raise InputError("a neutral pose is for videos; give the photos in another run")
+        self.predictor, self.files, self._report = predictor, files, report
+        self.faults: dict[InputFile, str] = {}
+        self.unread = 0
+        """How many of the files with a fault gave no row at all."""
+
+    def write(self, out: Path | None) -> None:
+        """The result table, to standard output or to a file, with which a run can be resumed."""
+        with (
+            resuming(out, self.predictor) if out else nullcontext() as journal,
+            closing(self.rows(journal)) as rows,
+        ):
+            write_results(rows, out, self.predictor.options.columns)
+
+    def rows(self, journal: Journal | None = None) -> Generator[Row, None, None]:
+        """In the order of the files."""
+        with closing(self.by_file(journal)) as results:
+            for rows in results:
+                yield from rows
+        if self.files and self.unread == len(self.files):
+            raise NothingReadError(f"no file could be read: {self.faults[self.files[0]]}")
+
+    def by_file(self, journal: Journal | None = None) -> Generator[Iterator[Row], None, None]:
+        """Each file's rows, which must be taken before the next file's."""
+        remove_scratch(path for file in self.files for path in file.outputs)
+        with closing(self.attempts(journal)) as attempts:
+            for rows, file in zip(attempts, self.files, strict=True):
+                yield self._until_a_fault(file, rows)
+
+    def attempts(self, journal: Journal | None) -> Generator[Iterator[Row], None, None]:
+        """As `by_file`, but the rows end in the file's InputError if it has one."""
+        attempt = partial(self._attempt, journal)
+        for is_video, files in groupby(self.files, lambda file: file.is_video):
+            if is_video:
+                yield from map(attempt, files)
+            else:
+                yield from in_threads(attempt, [*files], "Finding poses", self.predictor.threads)
+
+    def _attempt(self, journal: Journal | None, file: InputFile) -> Iterator[Row]:
+        try:
+            if journal is None:
+                return self.predictor.rows(file)
+            if journal.has(file):
+                return journal.rows(file)
+            return journal.noting(file, *stamped(file, self.predictor))
+        except InputError as fault:
+            return ending_in(str(fault))  # the exception would keep the pixels alive
+
+    def _until_a_fault(self, file: InputFile, rows: Iterator[Row]) -> Iterator[Row]:
+        row = None
+        try:
+            for row in rows:
+                yield row
+        except InputError as fault:
+            self.unread += row is None
+            self.faults[file] = str(fault) + ". The frames that were read are kept" * bool(row)
+            self._report(self.faults[file])
+
+
+def ending_in(fault: str, rows: Iterable[Row] = ()) -> Iterator[Row]:
+    """The rows, and then the fault if there is one."""
+    yield from rows
+    if fault:
+        raise InputError(fault)
