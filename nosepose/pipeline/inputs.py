@@ -104,10 +104,11 @@ class _FreeNames:
 
 
 def _with_drawings(path: Path, copy: Path, free: _FreeNames) -> InputFile:
-    kept, otherwise = ({".mp4"}, ".mp4") if is_video(path) else (_DRAWN_AS_THEY_ARE, ".jpg")
+    video = is_video(path)
+    kept, otherwise = ({".mp4"}, ".mp4") if video else (_DRAWN_AS_THEY_ARE, ".jpg")
     if copy.suffix.lower() not in kept:
         copy = copy.with_name(copy.name + otherwise)
     drawing = free.like(copy)
-    if not is_video(path):
+    if not video:
         return InputFile(path, drawing)
     return InputFile(path, drawing, free.like(drawing.with_suffix(".angles.png")))

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from nosepose.errors import InputError
 from nosepose.files import remove_scratch
+from nosepose.media.video import VIDEO_SUFFIXES
 from nosepose.pipeline.inputs import InputFile
 from nosepose.pipeline.journal import Journal, resuming, stamped
 from nosepose.pipeline.predictor import Predictor
@@ -61,8 +62,9 @@ class Runner:
     def attempts(self, journal: Journal | None) -> Generator[Iterator[Row], None, None]:
         """As `by_file`, but the rows end in the file's InputError if it has one."""
         attempt = partial(self._attempt, journal)
-        for is_video, files in groupby(self.files, lambda file: file.is_video):
-            if is_video:
+        # By name alone: the threads look inside the others, and leave any video among them to us.
+        for videos, files in groupby(self.files, lambda f: f.path.suffix.lower() in VIDEO_SUFFIXES):
+            if videos:
                 yield from map(attempt, files)
             else:
                 yield from in_threads(attempt, [*files], "Finding poses", self.predictor.threads)
