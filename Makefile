@@ -4,7 +4,12 @@ MEDIAPIPE ?= $(VENV)/mediapipe
 BIN := $(VENV)/bin
 SAMPLE = $$($(BIN)/python -c "from matplotlib import cbook; print(cbook.get_sample_data('grace_hopper.jpg', False))")
 
-.PHONY: run train test bench reproduce
+WHEEL := $(VENV)/wheel
+NEWEST_PYTHON ?= $(shell $(PYTHON) .ci/newest_python.py)
+# These import nothing from the extras.
+TOOL_TESTS := tests/cli tests/media tests/pipeline tests/tracking --ignore=tests/cli/test_inspect.py
+
+.PHONY: run train dev test test-wheel bench reproduce
 
 # Print and draw the pose in a public-domain photo that matplotlib ships.
 run: $(VENV)/tool.installed
@@ -16,12 +21,22 @@ run: $(VENV)/tool.installed
 train: $(VENV)/train.installed
 	$(BIN)/python train.py $(ARGS)
 
-test: $(VENV)/dev.installed
+dev: $(VENV)/dev.installed
+
+test: dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	PATH="$(abspath $(BIN)):$$PATH" $(BIN)/pytest --nbmake --nbmake-timeout=900 --numprocesses=2 --dist=loadfile
+
+# Test the tool as a new user gets it: the wheel, on the newest Python and dependencies.
+# The tests run from a copy, where they cannot import the checkout.
+test-wheel:
+	"$(NEWEST_PYTHON)" -m venv --clear $(WHEEL)
+	$(WHEEL)/bin/python -m pip install --quiet --no-compile . hypothesis psutil pytest
+	cp -R tests pyproject.toml $(WHEEL)
+	cd $(WHEEL) && PYTHONPATH= bin/pytest $(TOOL_TESTS) $(ARGS)
 
 # Rewrite the tables in docs/results.md, which says what data they need.
 bench: $(VENV)/train.installed $(MEDIAPIPE)/installed

@@ -91,12 +91,17 @@ def test_it_holds_the_package_the_configs_and_the_terms(site):
     assert files(terms) == {"LICENSE", "docs/model-card.md"}
 
 
-def test_it_installs_only_on_the_pythons_that_it_names(package):
+def test_it_installs_from_the_oldest_python_that_it_names(package):
     allowed = SpecifierSet(package.metadata["Requires-Python"])
-    versions = list(allowed.filter(f"3.{minor}" for minor in range(30)))
     named = [line.split()[-1] for line in package.metadata.get_all("Classifier") if ":: 3." in line]
-    assert versions == named
-    assert f"Python {versions[0]} to {versions[-1]}" in package.metadata["Description"]
+    versions = [f"3.{minor}" for minor in range(30)]
+    assert list(allowed.filter(versions)) == versions[versions.index(named[0]) :]
+    assert f"Python {named[0]} to {named[-1]}" in package.metadata["Description"]
+
+
+def test_the_tools_dependencies_have_upper_bounds(package):
+    tool = [each for each in map(Requirement, package.requires) if not each.marker]
+    assert tool and [each.name for each in tool if "9999" in each.specifier] == []
 
 
 def test_it_declares_every_package_that_it_imports(site, package):

@@ -4,6 +4,8 @@ on:
   push:
     branches: [main]
   pull_request:
+  schedule:  # a dependency's release can break a fresh install on any day
+    - cron: "17 4 * * 1"
 
 permissions:
   contents: read
@@ -31,3 +33,15 @@ jobs:
       - name: Install strace, for the tests that no connection is opened
         run: sudo apt-get update && sudo apt-get install --yes strace
       - run: make test
+
+  wheel:
+    runs-on: ubuntu-latest
+    timeout-minutes: 15
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          persist-credentials: false
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.14"
+      - run: make test-wheel

@@ -4,12 +4,13 @@ import sys
 
 import typer
 
-from nosepose.cli.extras import needing
+from nosepose.cli.extras import check_hydra_runs, needing
 from nosepose.cli.overrides import for_hydra
 from nosepose.errors import InputError
 
 
 def run_job(name: str) -> None:
+    check_hydra_runs()
     try:
         sys.argv[1:] = for_hydra(sys.argv[1:])
     except InputError as error:

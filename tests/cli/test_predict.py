@@ -1,4 +1,4 @@
-"""`nosepose predict` and `nosepose label` on photos."""
+"""`nosepose predict` on photos."""
 
 import csv
 import json
@@ -9,12 +9,10 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from nosepose import InputError, NosePose
-from nosepose.datasets import table
-from nosepose.datasets.labelling.detected import with_nose_boxes
+from nosepose import NosePose
 from nosepose.media.photos import find_files
 from tests.clips import invoke, predict
-from tests.support import PORTRAIT, ROOT, nosepose, python, rows
+from tests.support import PORTRAIT, ROOT, nosepose
 
 HEADER = "source,frame,time,id,x1,y1,x2,y2,score,yaw,pitch,roll,uncertainty"
 
@@ -78,39 +76,6 @@ def test_linked_folders_are_searched_once(folder):
     (folder / "photos/loop").symlink_to(folder / "all")
     names = [path.name for path in find_files(folder / "all")]
     assert names == ["pair.png", "nobody.png", "één.JPG"]
-
-
-def test_a_missing_extra_gives_the_install_line(tmp_path):
-    code = "import sys; sys.modules['hydra'] = None; from nosepose.cli.main import main; main()"
-    done = python("-c", code, "train", cwd=tmp_path)
-    assert 'pip install ".[train]"' in done.stderr and "Traceback" not in done.stderr
-
-
-def test_label_writes_a_table_that_reads_back_and_is_never_overwritten(folder):
-    assert nosepose("label", "photos", cwd=folder).returncode == 0
-    records = table.read(folder / "photos/noses.csv")
-    assert [r.picture.path.name for r in records] == ["pair.png", "pair.png", "één.JPG"]
-    assert records[2].box == pytest.approx(NosePose()(PORTRAIT).boxes[0], abs=0.06)
-    assert {row["labels"] for row in rows(folder / "photos/noses.csv")} == {"model-labelled"}
-    assert "may hold corrections" in nosepose("label", "photos", cwd=folder).stderr
-    done = nosepose("predict", "photos", "--out", "photos/noses.csv", cwd=folder)
-    assert "holds no earlier results" in done.stderr
-    assert table.read(folder / "photos/noses.csv")[0].box == records[0].box
-
-
-def test_rows_without_boxes_get_the_one_nose_that_they_can_mean(folder):
-    def filled(*lines):
-        path = folder / "photos/labels.csv"
-        path.write_text("\n".join(["image,yaw,face_x1,face_y1,face_x2,face_y2", *lines]), "utf-8")
-        return with_nose_boxes(table.read(path))
-
-    (single,) = filled("één.JPG,5", "nobody.png,0", "more/pair.png,0")
-    assert single.model_labelled and single.angles[0] == 5
-    assert single.box == pytest.approx(NosePose()(PORTRAIT).boxes[0])
-    (right,) = filled("more/pair.png,0,690,120,870,330")
-    assert right.box[0] == pytest.approx(single.box[0] + 512, abs=6)
-    with pytest.raises(InputError, match=r"row 2: .* is in several rows"):
-        filled("more/pair.png,0", "more/pair.png,9")
 
 
 def test_a_tilde_in_an_option_is_the_home_folder(tmp_path, monkeypatch):

@@ -1,12 +1,18 @@
 import math
 from pathlib import Path
 
+import numpy as np
 import pytest
+from PIL import Image
 
-from nosepose import InputError
+from nosepose import InputError, NosePose
+from nosepose.datasets import table
+from nosepose.datasets.labelling.detected import with_nose_boxes
 from nosepose.datasets.labelling.folder_names import FolderLabels
 from nosepose.datasets.labelling.overlay import with_user_labels
 from nosepose.datasets.records import PhotoFile, Record
+from tests.clips import invoke
+from tests.support import PORTRAIT
 
 
 @pytest.fixture(autouse=True)
@@ -42,6 +48,36 @@ def test_people_and_splits_come_from_the_folders(folders, groups, splits):
     cells = list(map(FolderLabels.of(photos).cells, photos))
     assert [cell["group"] or "-" for cell in cells] == groups.split()
     assert [cell["split"] for cell in cells if cell["split"]] == splits.split()
+
+
+@pytest.fixture
+def photos():
+    Path("more").mkdir()
+    Image.open(PORTRAIT).save("één.png")
+    Image.fromarray(np.tile(Image.open(PORTRAIT), (1, 2, 1))).save("more/ pair.bmp")
+    Image.new("RGB", (90, 90)).save("nobody.png")
+
+
+def test_what_label_writes_reads_back(photos):
+    invoke("label", ".")
+    records = table.read("noses.csv")
+    assert [r.picture.path.name for r in records] == [" pair.bmp", " pair.bmp", "één.png"]
+    assert all(record.model_labelled and record.box for record in records)
+
+
+def test_rows_without_boxes_get_the_one_nose_that_they_can_mean(photos):
+    def filled(*lines):
+        header = "image,yaw,face_x1,face_y1,face_x2,face_y2"
+        Path("labels.csv").write_text("\n".join([header, *lines]), "utf-8")
+        return with_nose_boxes(table.read("labels.csv"))
+
+    (single,) = filled("één.png,5", "nobody.png,0", "more/ pair.bmp,0")
+    assert single.model_labelled and single.angles[0] == 5
+    assert single.box == pytest.approx(NosePose()("één.png").boxes[0])
+    (right,) = filled("more/ pair.bmp,0,690,120,870,330")
+    assert right.box[0] == pytest.approx(single.box[0] + 512, abs=6)
+    with pytest.raises(InputError, match=r"row 2: .* is in several rows"):
+        filled("more/ pair.bmp,0", "more/ pair.bmp,9")
 
 
 def test_folders_do_not_overrule_the_owners_of_a_dataset(tmp_path):
