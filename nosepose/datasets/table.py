@@ -2,6 +2,7 @@
 
 import logging
 import os
+import unicodedata
 from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
@@ -41,11 +42,8 @@ def read(table: str | Path, check_images: bool = True, check_groups: bool = True
     records, groups = [], []
     for row in rows():
         path = image_path(row, table)
-        if check_images and not os.path.isfile(path):  # noqa: PTH113 (is_file can raise)
-            raise row.error(
-                f"no image at {path}; restore it or correct the path, which starts at the "
-                "table's folder"
-            )
+        if check_images:
+            path = _existing(path, row)
         box, face_box = nose_and_face_boxes(row)
         groups.append(read_group(row))
         records.append(
@@ -56,7 +54,7 @@ def read(table: str | Path, check_images: bool = True, check_groups: bool = True
                 group=person_named(groups[-1]),
                 split=read_split(row),
                 face_box=face_box,
-                ignored=ignored.get(path, ()),
+                ignored=ignored.get(_one_spelling(path), ()) if ignored else (),
                 model_labelled=row.text("labels").lower() == MODEL_LABELLED,
                 origin=row.place,
             )
@@ -95,14 +93,29 @@ def _check_degrees(table: Path, records: list[Record]) -> None:
         )
 
 
-def _ignored_regions(table: Path) -> dict[Path, tuple[Box, ...]]:
-    regions: dict[Path, list[Box]] = {}
+def _ignored_regions(table: Path) -> dict[str, tuple[Box, ...]]:
+    regions: dict[str, list[Box]] = {}
     for row in read_rows(table, "image", COLUMNS) if table.exists() else ():
         if box := any_box(row):
-            regions.setdefault(image_path(row, table), []).append(box)
+            regions.setdefault(_one_spelling(image_path(row, table)), []).append(box)
         elif not regions and "x1" not in row.columns:
             raise row.error(f"no box; give its corners in the columns {', '.join(BOX_COLUMNS)}")
     return {path: tuple(boxes) for path, boxes in regions.items()}
+
+
+def _one_spelling(path: Path) -> str:
+    return unicodedata.normalize("NFC", os.path.abspath(path))  # noqa: PTH100 (resolve is slow)
+
+
+def _existing(path: Path, row: CsvRow) -> Path:
+    if os.path.isfile(path):  # noqa: PTH113 (is_file can raise)
+        return path
+    for form in "NFC", "NFD":  # macOS may write an accent as a character of its own
+        if os.path.isfile(other := unicodedata.normalize(form, str(path))):  # noqa: PTH113
+            return Path(other)
+    raise row.error(
+        f"no image at {path}; restore it or correct the path, which starts at the table's folder"
+    )
 
 
 def image_path(row: CsvRow, table: Path) -> Path:

@@ -52,6 +52,9 @@ def test_only_the_image_is_required(read):
         "My labels, 2026\n\n" + CLEAN.replace("\n", "\n,,,\n"),
         CLEAN.replace("/", "\\").replace("-15.5", "−15.5°"),
         CLEAN.replace("\n", "\r"),
+        CLEAN.replace("10.5", "\uff11\uff10\uff0e\uff15"),
+        CLEAN.replace("Ann", "Ann."),
+        CLEAN.replace("Ann", "Ann\0"),
         "sep=;\n" + CLEAN.replace(",", ";"),
         '"My labels,\nsecond try",,\n' + CLEAN,
         '"Noses" of 2026\n' + CLEAN,
@@ -91,6 +94,21 @@ def test_tables_as_spreadsheets_save_them(read, saved):
 def test_a_fault_is_named_with_its_file_row_and_fix(read, old, new, message):
     with pytest.raises(InputError, match=rf"noses\.csv.*{message}"):
         read(CLEAN.replace(old, new))
+
+
+@pytest.mark.parametrize("number", ["1,030.5", "1.030,5", "1\xa0030,5", "1 030.5"])
+def test_thousands_are_read_where_they_cannot_be_decimals(read, number):
+    assert read(CLEAN.replace(",30,", f',"{number}",'))[0].box[2] == 1030.5
+
+
+def test_a_photo_is_found_however_its_path_is_spelt(read, tmp_path):
+    (photo := tmp_path / "in/zo\xeb.png").touch()
+    (tmp_path / "ignore.csv").write_text(
+        "image,x1,y1,x2,y2\nin/../in/zoe\u0308.png,1,2,3,4", "utf-8"
+    )
+    for name in "in/zoe\u0308.png", photo:
+        (record,) = read(f"image\n{name}")
+        assert record.picture.path.samefile(photo) and record.ignored == ((1, 2, 3, 4),)
 
 
 def test_another_encoding_is_refused_with_the_fix(read):

@@ -3,6 +3,7 @@
 import csv
 import math
 import re
+import unicodedata
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -19,6 +20,8 @@ MAX_LINE = 100_000
 _TITLE_LINES = 20
 _NAME_NOISE = re.compile(r"[(\[](°|deg|degrees|px|pixels)[)\]]|[\s_°-]")
 _THOUSANDS_OR_DECIMAL = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
+# Thousands can be told from decimals where both are marked, or a space marks them.
+_THOUSANDS = re.compile(r"(?<=\d)( (?=\d{3}\b)|,(?=\d{3}\.\d+$)|\.(?=\d{3},\d+$))")
 # As R, pandas, Excel, SQL, SAS and people write it.
 _MISSING = {"", "na", "<na>", "nan", "#n/a", "#nv", "#n/d", "null", "none", "\\n", "."}
 _MISSING |= {"n/a", "-", "?", "unknown", "missing"}
@@ -55,7 +58,7 @@ class CsvRow:
         """NaN for an empty cell."""
         if not self.cells.get(column):
             return math.nan
-        text = self.text(column).replace("−", "-").removesuffix("°")
+        text = unicodedata.normalize("NFKC", self.text(column)).replace("−", "-").removesuffix("°")
         if text.lower() in _NO_NUMBER:
             return math.nan
         if self.delimiter != ";" and _THOUSANDS_OR_DECIMAL.fullmatch(text):
@@ -64,11 +67,19 @@ class CsvRow:
                 f"write {text.replace(',', '')} or {text.replace(',', '.')}"
             )
         try:
-            if math.isfinite(number := float(text.replace(",", "."))):
-                return number
+            number = float(text)
         except ValueError:
-            pass
+            number = _localised(text)
+        if math.isfinite(number):
+            return number
         raise self.error(f"{column} is {text!r}; write a number such as -12.5, or leave it empty")
+
+
+def _localised(text: str) -> float:
+    try:
+        return float(_THOUSANDS.sub("", text).replace(",", "."))
+    except ValueError:
+        return math.nan
 
 
 class _Header(NamedTuple):

@@ -35,7 +35,8 @@ def na_is_initials(cells: Collection[str]) -> bool:
 
 def folded(name: str) -> str:
     """Ann and ann are one person: taken as two, they could fall in different splits."""
-    return unicodedata.normalize("NFKC", unguard(name)).casefold()
+    name = unicodedata.normalize("NFKC", unguard(name)).casefold()
+    return " ".join(name.split()).rstrip(".\0") or name
 
 
 def check_no_person_column(
