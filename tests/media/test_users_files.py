@@ -77,7 +77,7 @@ LOSSY = [
     ("grey.jpg", Image.fromarray(GREY), {}),
     ("cmyk.jpg", PHOTO.convert("CMYK"), {}),
     ("two-views.jpg", PHOTO, {"format": "MPO", "save_all": True, "append_images": [PHOTO]}),
-    ("palette.png", PHOTO.quantize(), {}),
+    ("palette.png", PHOTO.quantize(method=Image.Quantize.MEDIANCUT), {}),
     ("a.webp", PHOTO, {}),
     ("phone.HEIC", stored(PHOTO, 6), {"exif": exif_of(6).tobytes(), "quality": 70}),
     ("a.avif", stored(PHOTO, 8), {"exif": exif_of(8), "speed": 10}),
