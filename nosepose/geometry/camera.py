@@ -25,8 +25,11 @@ class Camera:
         half_angle = math.radians(self.fov or USUAL_FOV) / 2
         focal = max(self.width, self.height) / 2 / math.tan(half_angle)
         offsets = box_centres(boxes) - ((self.width - 1) / 2, (self.height - 1) / 2)
-        mm_a_pixel = FACE_SIZE_MM * NOSE_BOX_SIDE / box_sides(boxes)
-        return np.column_stack([offsets, np.full(len(boxes), focal)]) * mm_a_pixel[:, None]
+        rays = np.column_stack([offsets, np.full(len(boxes), focal)])
+        # Off the axis, a lens stretches a round head by the angle's secant, in one direction only.
+        stretch = np.linalg.norm(rays, axis=1) / focal
+        mm_a_pixel = FACE_SIZE_MM * NOSE_BOX_SIDE / box_sides(boxes) * np.sqrt(stretch)
+        return rays * mm_a_pixel[:, None]
 
     def lines_of_sight(self, boxes: np.ndarray) -> np.ndarray:
         """N×3×3: the smallest rotations that turn the camera's axis towards each nose."""

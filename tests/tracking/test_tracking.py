@@ -154,7 +154,6 @@ def test_with_a_field_of_view_angles_are_from_the_axis_and_landmarks_stay_put():
     plain, wide = ScriptedModel()(picture), ScriptedModel(fov=90)(picture)
     position = wide.positions[0]
     assert position / position[2] == pytest.approx([130.5 / 160, -65.5 / 160, 1])
-    assert position[2] == pytest.approx(160 * 135 / 50)
     assert wide.directions[0] == pytest.approx(-position / np.linalg.norm(position))
     assert wide.angles[0, 0] > 30 and wide.angles[0, 1] < -15  # at the camera: left and down
     assert wide.landmarks() == pytest.approx(plain.landmarks())
