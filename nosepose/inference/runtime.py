@@ -90,6 +90,10 @@ def _open(path: Path, threads: int, device: str) -> ort.InferenceSession:
     # Idle threads of one network would otherwise spin while the other one works.
     options.add_session_config_entry("session.force_spinning_stop", "1")
     options.add_session_config_entry("session.load_model_format", "ONNX")
+    if device == "cuda":
+        # CUDA has no 8-bit convolution, and cannot expand a 32-bit bias, so each layer would
+        # wait for the CPU. This turns the weights into floats once, as the model loads.
+        options.add_session_config_entry("session.disable_quant_qdq", "1")
     # A model can name other files as its weights, by default any under the working folder.
     # Its own path is no folder, so none can be found there.
     options.add_session_config_entry(
