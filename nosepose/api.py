@@ -155,7 +155,7 @@ class NosePose:
         fps: float = DEFAULT_FPS,
         pose_score: PoseScore = FAVOUR_FRONTAL,
     ) -> Iterator[TrackedFrame]:
-        """Every frame, with or without a nose. A damaged file raises after its last good one.
+        """Every frame, with or without a nose. A damaged file raises after its last one.
 
         Args:
             video: A file, or any iterable of images or of (image, seconds) pairs.
@@ -182,7 +182,7 @@ class NosePose:
     ) -> dict[int, BestFrame]:
         """For each id that `track` gives, the frame that shows that face best.
 
-        A damaged file gives the best of its frames up to the break, and a warning that says so.
+        A damaged file gives the best of the frames that can be read, and a warning.
         """
         return best_frames(until_broken(self.track(video)), pose_score)
 

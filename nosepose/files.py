@@ -17,7 +17,7 @@ from typing import TextIO
 
 from nosepose.errors import InputError
 
-_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 _SCRATCH_NAME = re.compile(r"(\.[0-9a-f]{8}-)[0-9a-f]{32}(\..*)?")
 _LONGEST_STEM = 230  # bytes, which leaves room for a number and a suffix within 255
 _SYNC_EVERY = 0.5  # seconds
@@ -83,7 +83,7 @@ def replacing(path: Path, check: Check = None) -> Iterator[Path]:
         with suppress(OSError):
             scratch.unlink()
         if isinstance(error, OSError):
-            unnamed = error.errno in _NO_ROOM and not error.filename
+            unnamed = error.errno in NO_ROOM and not error.filename
             if unnamed or scratch.name in str(error.filename):
                 raise OSError(error.errno, error.strerror, str(path)) from error
         raise

@@ -85,6 +85,14 @@ def cut_short(path, share):
     return path
 
 
+def overwrite(path, share, filler=bytes(4096)):
+    """As a bad sector does, at that share of the file's length."""
+    with path.open("rb+") as stream:
+        stream.seek(int(share * path.stat().st_size))
+        stream.write(filler)
+    return path
+
+
 def invoke(*arguments):
     """`nosepose`, in this process."""
     return CliRunner().invoke(app, [*map(str, arguments)], catch_exceptions=False)

@@ -1,7 +1,9 @@
 """A video file in FFmpeg: opening it safely, decoding it, and noticing where it breaks."""
 
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import closing, suppress
+from functools import cached_property
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -12,11 +14,12 @@ from av.video.reformatter import VideoReformatter
 
 from nosepose.errors import InputError
 from nosepose.files import checked_size
-from nosepose.media.pictures import Orientation, check_size
+from nosepose.media.damage import Damage
+from nosepose.media.pictures import Orientation, check_size, eight_bits, white_level
 
 MAX_FRAME_PIXELS = 70_000_000
 # Formats that are only a run of packets. Their clocks may be missing or start again.
-_STREAMS = ("mpegts", "mpeg", "mpegvideo", "h264", "hevc", "m4v")
+_STREAMS = ("mpegts", "mpeg", "mpegvideo", "h264", "hevc", "m4v", "mjpeg", "mpjpeg")
 # FFmpeg goes by content, not by name, and its playlists and scripts open what they list.
 _FORMATS = ("mov", "matroska", "avi", "asf", "flv", "ogg", "mxf", "dv", "gif", "yuv4mpegpipe")
 _ONLY_THIS_FILE = {"format_whitelist": ",".join(_FORMATS + _STREAMS), "protocol_whitelist": "file"}
@@ -25,14 +28,16 @@ _SIZE_LIMIT = {"max_pixels": str(int(1.05 * MAX_FRAME_PIXELS))}  # decoders coun
 _ANY_TITLE: dict[str, Any] = {"metadata_errors": "replace"} if av.__version__[:3] == "18." else {}
 _LENGTH_SLACK = 0.5  # seconds by which a whole file may fall short of its header
 _MOST_SKIPPED = 3000  # packets before the first that decodes
+_GREY_SAMPLES = 16
+_MOST_CLIPPED = 0.02  # of a frame's pixels
 
 
 class Decoder:
     NO_MARK = -(2**63)
 
-    def __init__(self, path: Path, usual_rate: float) -> None:
-        self._path = path
-        self._container = _opened(path)
+    def __init__(self, path: Path, usual_rate: float, known_format: str | None = None) -> None:
+        self._arguments = path, usual_rate, known_format
+        self._path, self._container = path, _opened(path, known_format)
         try:
             self._stream = stream = _video_stream(self._container, path)
             self._aspect = float(stream.sample_aspect_ratio or 1)
@@ -42,12 +47,19 @@ class Decoder:
             raise
         stream.codec_context.options = dict(_SIZE_LIMIT)  # a stream can change its size midway
         stream.codec_context.copy_opaque = True
+        if stream.codec_context.name == "h264":
+            stream.codec_context.thread_count = 1  # with more, it neither hides nor flags damage
         self.rate = float(stream.guessed_rate or stream.average_rate or usual_rate)
         self.origin = (self._container.start_time or 0) / 1e6
         self._format = self._container.format.name
+        self._lost_start = False
+        if self.origin > 0 and self._format == "matroska,webm":
+            self._find_start()
         self.duration = self._declared_duration()
         self.decoding_times = self._format == "avi"
         """AVI stores only decoding times, from which FFmpeg guesses the others out of order."""
+        self.damage = Damage(path, stream, self.rate)
+        """What `pictures` has met so far."""
         self._converter = VideoReformatter()
 
     def close(self) -> None:
@@ -55,34 +67,43 @@ class Decoder:
 
     def pictures(self) -> Iterator[av.VideoFrame]:
         """Every picture from here on; then EOFError, if the file does not end as it should."""
-        reached, skipped, started, cut_short = 0.0, 0, False, False
+        reached, failures, started, cut_short = 0.0, 0, False, False
+        self.damage = Damage(self._path, self._stream, self.rate)
+        if self._lost_start:
+            self.damage.lost_start()
         try:
             # The header's length covers the sound too, so every stream's packets count. Some
             # formats measure it from time 0, even if they start later.
             for packet in self._packets():
+                if packet.size:
+                    self.damage.note_packet(packet)
+                    cut_short = packet.is_corrupt
                 reached = max(reached, _end(packet) - min(self.origin, 0))
-                if not packet.size:
-                    continue
-                cut_short = packet.is_corrupt
-                if packet.stream_index != self._stream.index:
+                if not packet.size or packet.stream_index != self._stream.index:
                     continue
                 if self._format in _STREAMS:
                     packet.opaque = packet.pos  # which its picture inherits
                 try:
                     pictures = self._stream.decode(packet)
-                except av.InvalidDataError:
-                    if started or (skipped := skipped + 1) > _MOST_SKIPPED:
+                except av.FFmpegError as error:
+                    failures += not started
+                    if failures > _MOST_SKIPPED or isinstance(error, MemoryError):
                         raise
-                    continue  # a recording may begin between two key frames
+                    if started or packet.is_keyframe:  # a recording may begin between two
+                        self.damage.found()
+                    continue
                 started = started or bool(pictures)
                 yield from pictures
             yield from self._stream.decode()
         except av.FFmpegError as error:
             with suppress(av.FFmpegError):
                 yield from self._stream.decode()
-            raise EOFError("the file is damaged or cut short") from error
+            cause = "too little memory" if isinstance(error, MemoryError) else None
+            raise EOFError(cause or "the file is damaged or cut short") from error
         if reached and reached < self.duration - _LENGTH_SLACK - 2 / self.rate:
             raise EOFError(f"the file is cut short; it should last {self.duration:.2f} s")
+        if reached and reached < self.duration - 0.5 / self.rate and self.damage.lost_end():
+            raise EOFError(f"the rest is damaged or missing; it should last {self.duration:.2f} s")
         if cut_short:
             raise EOFError("the file is cut short")
 
@@ -108,12 +129,44 @@ class Decoder:
         """Upright, and with square pixels. EOFError if the picture cannot be had so."""
         try:
             width = self._square_width(picture.width, picture.height)
-            converted = self._converter.reformat(picture, width, picture.height, "rgb24")
+            plain = self._in_eight_bits(picture) if _is_deep_grey(picture) else picture
+            converted = self._converter.reformat(plain, width, picture.height, "rgb24")
         except InputError:
             raise EOFError(f"a frame is over the limit of {MAX_FRAME_PIXELS:,} pixels") from None
         except av.FFmpegError as error:
             raise EOFError(f"its colours cannot be converted ({error.strerror})") from error
         return _orientation(picture).upright(converted.to_ndarray())
+
+    def _in_eight_bits(self, picture: av.VideoFrame) -> av.VideoFrame:
+        """On one scale for the whole video, lest it flicker, unless that whites a frame out."""
+        grey = picture.to_ndarray()
+        overexposed = np.mean(grey[::4, ::4] > self._white) > _MOST_CLIPPED
+        white = max(white_level(grey), self._white) if overexposed else self._white
+        return av.VideoFrame.from_ndarray(eight_bits(grey, white), "gray")
+
+    @cached_property
+    def _white(self) -> float:
+        """From frames all over the file, since it may start in the dark."""
+        white = 1.0
+        with closing(Decoder(*self._arguments)) as other, suppress(EOFError):
+            for share in np.arange(_GREY_SAMPLES) / _GREY_SAMPLES:
+                stamp = (self.origin + share * self.duration) / float(self._stream.time_base or 1)
+                if share and not other.seek(int(stamp)):
+                    break
+                for picture in filter(_is_deep_grey, islice(other.pictures(), 1)):
+                    white = max(white, white_level(picture.to_ndarray()))
+                if white >= 2**16:
+                    break
+        return white
+
+    def _find_start(self) -> None:
+        """A clock may start late, but if Matroska's index starts sooner, frames have been lost."""
+        with _opened(self._path, None) as other, suppress(av.FFmpegError, IndexError):
+            other.seek(0)  # which reads the index
+            first = other.streams[self._stream.index].index_entries[0].timestamp
+            start = first * float(self._stream.time_base or 0)
+            if start < self.origin - 0.5 / self.rate:
+                self.origin, self._lost_start = start, True
 
     def _packets(self) -> Iterator[av.Packet]:
         with suppress(IndexError):  # PyAV's last step, if a stream has turned up midway
@@ -135,11 +188,12 @@ class Decoder:
         return (self._container.duration or 0) / 1e6
 
 
-def _opened(path: Path) -> av.container.InputContainer:
+def _opened(path: Path, known_format: str | None) -> av.container.InputContainer:
     checked_size(path, "video file")
     try:
         return av.open(
             str(path.absolute()),  # FFmpeg would take a name with a colon for an address
+            format=known_format,
             options=_SIZE_LIMIT,  # opening decodes a few frames
             container_options=_ONLY_THIS_FILE,
             **_ANY_TITLE,
@@ -162,6 +216,11 @@ def _video_stream(container: av.container.InputContainer, path: Path) -> av.Vide
             return stream
     sound = ", only sound" if container.streams.audio else ""
     raise InputError(f"{path}: holds no video that can be decoded{sound}")
+
+
+def _is_deep_grey(picture: av.VideoFrame) -> bool:
+    """The other formats of grey say how many bits they use."""
+    return picture.format.name.startswith(("gray16", "grayf32"))
 
 
 def _orientation(picture: av.VideoFrame) -> Orientation:

@@ -7,13 +7,14 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import numpy as np
-import simplejpeg
 from PIL import ExifTags, Image, UnidentifiedImageError
+from PIL.JpegImagePlugin import JpegImageFile
 from pillow_heif import register_heif_opener
 
 from nosepose.errors import InputError
 from nosepose.files import checked_size, identity
-from nosepose.media.pictures import Orientation, check_size
+from nosepose.media import jpeg
+from nosepose.media.pictures import Orientation, check_size, eight_bits, white_level
 
 Image.preinit()  # the common formats; Pillow would otherwise import all of its own to find them
 register_heif_opener()
@@ -67,15 +68,19 @@ def check_photo_file(path: Path) -> None:
         raise InputError(f"{path}: over the limit of {MAX_BYTES:,} bytes for a photo")
 
 
-def read_photo(path: Path) -> np.ndarray:
+@contextmanager
+def opened_photo(path: Path) -> Iterator[Image.Image]:
+    """Within the limits, and not yet decoded. Any error in the block becomes an InputError."""
     check_photo_file(path)
     with _explained(path), Image.open(path, formats=_FORMATS) as image:
         check_size(path, *image.size, MAX_PIXELS)
+        yield image
+
+
+def read_photo(path: Path) -> np.ndarray:
+    with opened_photo(path) as image:
         if image.format == "TIFF" and image.getexif().get(ExifTags.Base.NewSubfileType, 0) & 1:
             raise InputError(f"{path}: starts with a preview, as RAW files do; export it as JPEG")
-        plain_jpeg = image.format in ("JPEG", "MPO") and image.mode in ("RGB", "L")
-        if plain_jpeg and (rgb := _flawless_jpeg(path.read_bytes())) is not None:
-            return _orientation(image).upright(rgb)
         return _decoded(image)
 
 
@@ -111,20 +116,25 @@ def _explained(name: object) -> Iterator[None]:
         raise InputError(f"{name}: cannot read the photo: {str(error).strip()}") from error
 
 
-def _flawless_jpeg(content: bytes) -> np.ndarray | None:
-    """Pillow's pixels without its copies. None leaves Pillow to judge a file with a flaw."""
-    try:
-        return simplejpeg.decode_jpeg(content)
-    except ValueError as flaw:
-        # Pillow would take the zeros that pad an unfinished download for the rest of the picture.
-        if "Premature end of JPEG file" in str(flaw) and content.endswith(bytes(64)):
-            raise OSError("the file is cut short") from None
-        return None
-
-
 def _decoded(image: Image.Image) -> np.ndarray:
-    image.load()  # first, since a TIFF turns itself upright as it loads
-    return _orientation(image).upright(_pixels(image))
+    rgb = None
+    if content := _unread_jpeg(image):
+        if image.mode == "CMYK" or getattr(image, "decoderconfig", None):  # which `draft` sets
+            jpeg.check(content)
+        else:
+            rgb = jpeg.decode(content)
+    if rgb is None:
+        image.load()  # first, since a TIFF turns itself upright as it loads
+        rgb = _pixels(image)
+    return _orientation(image).upright(rgb)
+
+
+def _unread_jpeg(image: Image.Image) -> bytes | None:
+    """The file's bytes. Pillow hides damage, and once it has loaded them the pixels may change."""
+    if not (isinstance(image, JpegImageFile) and image.tile and image.fp) or image.tell():
+        return None
+    image.fp.seek(0)
+    return image.fp.read()
 
 
 def _orientation(image: Image.Image) -> Orientation:
@@ -137,7 +147,8 @@ def _orientation(image: Image.Image) -> Orientation:
 
 def _pixels(image: Image.Image) -> np.ndarray:
     if image.mode[0] in "IF":  # which Pillow would clip at 255
-        image = Image.fromarray(_eight_bits(np.asarray(image)))
+        grey = np.asarray(image)
+        image = Image.fromarray(eight_bits(grey, white_level(grey)))
     elif image.mode == "CMYK" and (profile := image.info.get("icc_profile")):
         image = _as_printed(image, profile)
     elif image.has_transparency_data:
@@ -146,16 +157,6 @@ def _pixels(image: Image.Image) -> np.ndarray:
         if (alpha := image.getchannel("A")).getbbox():  # else the channel is merely unused
             image.paste("white", mask=alpha.point([255] + [0] * 255))
     return np.asarray(image if image.mode == "RGB" else image.convert("RGB"))
-
-
-def _eight_bits(grey: np.ndarray) -> np.ndarray:
-    """Sensors put 10, 12 or 14 bits into 16, and floats run up to 1 or as whole numbers do."""
-    grey = np.nan_to_num(grey, posinf=0).clip(0)
-    peak = grey.max(initial=0)
-    if grey.dtype.kind == "f" and peak < 16:
-        return np.rint(grey * (255 / max(peak, 1))).astype(np.uint8)
-    spare_bits = max(int(peak).bit_length() - 8, 0)
-    return (grey // 2 ** (spare_bits + spare_bits % 2)).astype(np.uint8)
 
 
 def _as_printed(image: Image.Image, profile: bytes) -> Image.Image:

@@ -1,4 +1,4 @@
-"""What photos and video frames share: limits on their size, and the eight ways to store them."""
+"""What photos and video frames share: limits on their size, orientations and deep grey."""
 
 from typing import NamedTuple
 
@@ -32,3 +32,24 @@ def check_size(name: object, width: int, height: int, most: int) -> None:
             f"{name}: {width:,} × {height:,} is over the limit of {most:,} pixels, "
             f"and {MAX_SIDE:,} a side; shrink it"
         )
+
+
+def white_level(grey: np.ndarray) -> float:
+    """Sensors put 10, 12 or 14 bits into 16, and floats run up to 1 or as whole numbers do.
+
+    Only a patch of 3 × 3 counts as bright: stuck pixels and lines, or a row of metadata, do not.
+    """
+    values = grey if grey.dtype == np.uint16 else _finite(grey)
+    peak = max(float(cv2.erode(values, np.ones((3, 3), np.uint8), borderValue=(0,)).max()), 1)
+    if grey.dtype.kind == "f" and peak < 16:
+        return peak
+    bits = max(int(peak).bit_length(), 8)
+    return 2 ** (bits + bits % 2)
+
+
+def eight_bits(grey: np.ndarray, white: float) -> np.ndarray:
+    return (_finite(grey) * (256 / white)).clip(0, 255).astype(np.uint8)
+
+
+def _finite(grey: np.ndarray) -> np.ndarray:
+    return np.nan_to_num(grey.astype(np.float32), copy=False, posinf=0, neginf=0)

@@ -10,11 +10,15 @@ from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager, suppress
 from itertools import dropwhile, islice
 from pathlib import Path
-from typing import IO, TYPE_CHECKING, NamedTuple, TypeVar
+from typing import IO, TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 import numpy as np
 
 from nosepose.errors import InputError
+from nosepose.files import NO_ROOM, checked_size
+from nosepose.media import jpeg
+from nosepose.media.animation import Animation
+from nosepose.media.photos import opened_photo
 from nosepose.workers import made_ahead
 
 if TYPE_CHECKING:
@@ -22,10 +26,11 @@ if TYPE_CHECKING:
 
     from nosepose.media.decoding import Decoder
 
+_MJPEG_SUFFIXES = (".mjpeg", ".mjpg")
 VIDEO_SUFFIXES = frozenset(
     {".mp4", ".m4v", ".mov", ".avi", ".mkv", ".webm", ".wmv", ".asf", ".flv", ".ogv", ".3gp"}
     | {".mpg", ".mpeg", ".vob", ".mts", ".m2ts", ".ts", ".mxf", ".dv", ".y4m"}
-    | {".h264", ".h265", ".hevc"}
+    | {".h264", ".h265", ".hevc", ".apng", ".avifs", *_MJPEG_SUFFIXES}
 )
 DEFAULT_FPS = 30
 """Frames a second, where nothing says otherwise."""
@@ -46,11 +51,12 @@ class Frame(NamedTuple):
 
 
 class BrokenVideoError(InputError):
-    """Raised after the last good frame of a file that is cut short or damaged."""
+    """Raised after the last frame of a file that is cut short or damaged. It says where."""
 
 
 def is_video(path: Path) -> bool:
-    return path.suffix.lower() in VIDEO_SUFFIXES
+    """By a video's extension, or else by content."""
+    return path.suffix.lower() in VIDEO_SUFFIXES or _moving_picture(path) is not None
 
 
 def until_broken(frames: Iterable[Item]) -> Iterator[Item]:
@@ -58,7 +64,20 @@ def until_broken(frames: Iterable[Item]) -> Iterator[Item]:
     try:
         yield from frames
     except BrokenVideoError as error:
-        warnings.warn(f"{error}. Only the frames up to there count", stacklevel=4)
+        warnings.warn(f"{error}. The frames that were read count", stacklevel=4)
+
+
+@contextmanager
+def temporary_file(in_memory: int = 1) -> Iterator[IO[bytes]]:
+    """Up to `in_memory` bytes stay off the disk. A full one is named, or the output's is blamed."""
+    try:
+        with tempfile.SpooledTemporaryFile(in_memory) as stream:
+            yield stream
+    except OSError as error:
+        if error.errno not in NO_ROOM or error.filename:
+            raise
+        advice = "in the temporary folder, which two-way tracking needs; set TMPDIR to another"
+        raise OSError(error.errno, f"{error.strerror} {advice}", tempfile.gettempdir()) from error
 
 
 class Video:
@@ -70,7 +89,7 @@ class Video:
     def __init__(self, path: str | os.PathLike[str], read_ahead: bool = False) -> None:
         self.path, self._read_ahead = Path(path), read_ahead
         self._times, self._marks, self._key_frames = array("d"), array("q"), array("q", [0])
-        self._frame_bytes = 1
+        self._frame_bytes, self._format = 1, _moving_picture(self.path)
         with self._opened() as decoder:
             self.rate = decoder.rate
             """The nominal frames a second."""
@@ -91,7 +110,7 @@ class Video:
         if start >= len(self._times) and next(self._forwards(start), None) is None:
             raise InputError(f"{self.path}: no frame {start}; it has {len(self._times)}")
         stop = start + 1
-        with self._opened() as decoder, tempfile.SpooledTemporaryFile(_HELD_IN_MEMORY) as store:
+        with self._opened() as decoder, temporary_file(_HELD_IN_MEMORY) as store:
             while stop:
                 key = bisect_right(self._key_frames, max(stop - _FEWEST_HELD, 0)) - 1
                 first = max(self._key_frames[key], stop - max(_HELD_BYTES // self._frame_bytes, 1))
@@ -108,38 +127,45 @@ class Video:
                     yield Frame(index, self._times[index], _take(store, *held.pop()))
                 stop = first
 
-    @contextmanager
-    def _opened(self) -> Iterator["Decoder"]:
+    def _opened(self) -> closing[Any]:
+        """A `Decoder` or an `Animation`."""
         from nosepose.media.decoding import Decoder  # slow to import; photos do without
 
-        with closing(Decoder(self.path, DEFAULT_FPS)) as decoder:
-            yield decoder
+        if self._format not in (None, "mjpeg"):
+            return closing(Animation(self.path))
+        return closing(Decoder(self.path, DEFAULT_FPS, self._format))
 
     def _forwards(self, start: int) -> Iterator[Frame]:
         from nosepose.media.decoding import MAX_FRAME_PIXELS
 
-        count = 0
-        try:
-            with self._opened() as decoder:
+        count, ending = 0, None
+        with self._opened() as decoder:
+            try:
                 for picture in decoder.pictures():
                     if count == len(self._times):
                         self._note(decoder, picture)
+                    if decoder.damage:
+                        decoder.damage.note_picture(picture, count, self._times[count])
                     if count >= start:
                         rgb = decoder.rgb(picture)
                         self._frame_bytes = max(self._frame_bytes, rgb.nbytes)
                         yield Frame(count, self._times[count], rgb)
                     count += 1
-        except EOFError as fault:
-            if count:
-                raise BrokenVideoError(
-                    f"{self.path}: breaks off after frame {count - 1}, at "
-                    f"{self._times[count - 1]:.2f} s: {fault}"
-                ) from None
+            except EOFError as error:
+                ending = str(error)
         if not count:
             raise InputError(
                 f"{self.path}: holds no frame that can be decoded; it is damaged, or over the "
                 f"limit of {MAX_FRAME_PIXELS:,} pixels a frame"
             )
+        faults = []
+        if ending:
+            last = count - 1
+            faults.append(f"breaks off after frame {last}, at {self._times[last]:.2f} s: {ending}")
+        if decoder.damage and (spans := ", ".join(map(str, decoder.damage.spans))):
+            faults.append(f"damaged {spans}")
+        if faults:
+            raise BrokenVideoError(f"{self.path}: {'; '.join(faults)}")
 
     def _note(self, decoder: "Decoder", picture: "VideoFrame") -> None:
         stamp = decoder.seconds(picture)
@@ -155,7 +181,8 @@ class Video:
                 self._origin += time - expected
             time = expected
         mark = decoder.mark(picture)
-        if picture.key_frame and self._marks and mark not in (decoder.NO_MARK, self._marks[-1]):
+        fresh_start = picture.key_frame and not picture.is_corrupt
+        if fresh_start and self._marks and mark not in (decoder.NO_MARK, self._marks[-1]):
             self._key_frames.append(len(self._times))
         self._times.append(time)
         self._marks.append(mark)
@@ -176,6 +203,21 @@ class Video:
                     return
                 if index >= first:
                     yield decoder.rgb(picture)
+
+
+def _moving_picture(path: Path) -> str | None:
+    """The format of a file that starts as a photo does, if it is a video after all."""
+    with suppress(OSError, ValueError):  # whoever reads the file will say what is wrong
+        size = checked_size(path)
+        with path.open("rb") as stream:
+            if stream.peek().startswith(jpeg.START):
+                moves = path.suffix.lower() in _MJPEG_SUFFIXES or jpeg.is_stream(stream, size)
+                return "mjpeg" if moves else None
+        with opened_photo(path) as image:
+            # The pages of a TIFF and the pictures of a HEIC have no times.
+            if image.format in ("GIF", "PNG", "WEBP", "AVIF"):
+                return image.format.lower() if getattr(image, "is_animated", False) else None
+    return None
 
 
 def _hold(pictures: Iterable[np.ndarray], store: IO[bytes]) -> list[tuple[int, tuple[int, ...]]]:

@@ -113,7 +113,7 @@ def follow_video(
 
     Each direction gets a new follower, by default a `DetectorFollower`. With start="first" the
     nose is followed only forwards. The index is None if no frame has a nose. A damaged file
-    gives the boxes up to the break, and a warning.
+    gives the boxes of the frames that can be read, and a warning.
     """
     video = Video(path)
     found = find_start(video, model, start, pose_score)

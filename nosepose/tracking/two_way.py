@@ -1,7 +1,6 @@
 """Tracking every nose of a file both ways from its best frame, in flat memory."""
 
 import os
-import tempfile
 from collections import deque
 from collections.abc import Iterator
 from itertools import islice
@@ -9,7 +8,7 @@ from typing import IO
 
 import numpy as np
 
-from nosepose.media.video import BrokenVideoError, Frame, Video
+from nosepose.media.video import BrokenVideoError, Frame, Video, temporary_file
 from nosepose.tracking.following import find_start
 from nosepose.tracking.quality import PoseScore
 from nosepose.tracking.smoothing import LOOK_AROUND, Neighbour, Sighting, centred_fit
@@ -45,7 +44,7 @@ def _noses_in_order(
     at_start = forwards.begin(rgb, time, start.poses.boxes, start.poses.scores)
     backwards = forwards.branch()
     # The backward pass finds its boxes last frame first, so they wait on disk, as a stack.
-    with tempfile.TemporaryFile() as stack:
+    with temporary_file() as stack:
         _push(stack, at_start)
         for frame in islice(video.backwards(index), 1, None):
             _push(stack, backwards.update(frame.rgb, frame.time))

@@ -26,6 +26,7 @@ from tests.clips import (
     ScriptedModel,
     cut_short,
     invoke,
+    overwrite,
     portrait_frames,
     predict,
     scene,
@@ -95,6 +96,13 @@ def test_bad_files_get_a_cause_and_the_rest_still_run(model, tmp_path):
     assert sources == ["cut.mp4"] * cut.frames + ["good.jpg"] and 0 < cut.frames < 30
     page = render(cards, tmp_path / "run")
     assert "2 of 4 files read" in page and str(tmp_path) not in page
+
+
+def test_a_damaged_video_keeps_its_rows_past_the_damage(model, tmp_path):
+    overwrite(write_clip(tmp_path / "a.mp4", portrait_frames(30), g=2), 0.5, bytes(2000))
+    (card,) = analysed(model, tmp_path, ["a.mp4"])
+    assert card.problem.startswith("Damaged from") and card.drawing.is_file()
+    assert float(rows(tmp_path / "run/poses.csv")[-1]["time"]) == 29 / 25
 
 
 def test_two_way_tracking_can_be_ended_in_its_first_pass(model, tmp_path):
