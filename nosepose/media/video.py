@@ -2,6 +2,7 @@
 
 import math
 import os
+import re
 import tempfile
 import warnings
 from array import array
@@ -32,6 +33,8 @@ VIDEO_SUFFIXES = frozenset(
     | {".mpg", ".mpeg", ".vob", ".mts", ".m2ts", ".ts", ".mxf", ".dv", ".y4m"}
     | {".h264", ".h265", ".hevc", ".apng", ".avifs", *_MJPEG_SUFFIXES}
 )
+# The pages of a TIFF and the pictures of a HEIC have no times.
+_MAY_BE_ANIMATED = re.compile(rb"GIF8|\x89PNG|RIFF.{4}WEBP|.{4}ftypavis", re.DOTALL)
 DEFAULT_FPS = 30
 """Frames a second, where nothing says otherwise."""
 _FRAMES_AHEAD = 3
@@ -131,7 +134,7 @@ class Video:
         """A `Decoder` or an `Animation`."""
         from nosepose.media.decoding import Decoder  # slow to import; photos do without
 
-        if self._format not in (None, "mjpeg"):
+        if self._format == "animation":
             return closing(Animation(self.path))
         return closing(Decoder(self.path, DEFAULT_FPS, self._format))
 
@@ -210,13 +213,12 @@ def _moving_picture(path: Path) -> str | None:
     with suppress(OSError, ValueError):  # whoever reads the file will say what is wrong
         size = checked_size(path)
         with path.open("rb") as stream:
-            if stream.peek().startswith(jpeg.START):
+            if (start := stream.peek()[:64]).startswith(jpeg.START):
                 moves = path.suffix.lower() in _MJPEG_SUFFIXES or jpeg.is_stream(stream, size)
                 return "mjpeg" if moves else None
-        with opened_photo(path) as image:
-            # The pages of a TIFF and the pictures of a HEIC have no times.
-            if image.format in ("GIF", "PNG", "WEBP", "AVIF"):
-                return image.format.lower() if getattr(image, "is_animated", False) else None
+        if _MAY_BE_ANIMATED.match(start):  # on any other video, Pillow would import all it has
+            with opened_photo(path) as image:
+                return "animation" if getattr(image, "is_animated", False) else None
     return None
 
 
