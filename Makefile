@@ -6,8 +6,10 @@ SAMPLE = $$($(BIN)/python -c "from matplotlib import cbook; print(cbook.get_samp
 
 WHEEL := $(VENV)/wheel
 NEWEST_PYTHON ?= $(shell $(PYTHON) .ci/newest_python.py)
-# These import nothing from the extras.
-TOOL_TESTS := tests/cli tests/media tests/pipeline tests/tracking --ignore=tests/cli/test_inspect.py
+# Of the extras, these need only numba, and only where they render heads.
+TOOL_TESTS := tests/cli tests/media tests/pipeline tests/tracking
+KIT_TESTS := tests/cli/test_inspect.py
+RENDERING = $(filter-out $(KIT_TESTS),$(shell grep -rl --include='*.py' datasets.rendering $(TOOL_TESTS)))
 
 .PHONY: run train dev test test-wheel bench reproduce
 
@@ -31,12 +33,15 @@ test: dev
 	PATH="$(abspath $(BIN)):$$PATH" $(BIN)/pytest --nbmake --nbmake-timeout=900 --numprocesses=2 --dist=loadfile
 
 # Test the tool as a new user gets it: the wheel, on the newest Python and dependencies.
-# The tests run from a copy, where they cannot import the checkout.
+# The tests run from a copy, where they cannot import the checkout. numba comes last, as it
+# holds NumPy back.
 test-wheel:
 	"$(NEWEST_PYTHON)" -m venv --clear $(WHEEL)
 	$(WHEEL)/bin/python -m pip install --quiet --no-compile . hypothesis psutil pytest
 	cp -R tests pyproject.toml $(WHEEL)
-	cd $(WHEEL) && PYTHONPATH= bin/pytest $(TOOL_TESTS) $(ARGS)
+	cd $(WHEEL) && PYTHONPATH= bin/pytest $(TOOL_TESTS) $(addprefix --ignore=,$(KIT_TESTS) $(RENDERING)) $(ARGS)
+	$(WHEEL)/bin/python -m pip install --quiet --no-compile numba
+	cd $(WHEEL) && PYTHONPATH= bin/pytest $(RENDERING) $(ARGS)
 
 # Rewrite the tables in docs/results.md, which says what data they need.
 bench: $(VENV)/train.installed $(MEDIAPIPE)/installed
