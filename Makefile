@@ -1,6 +1,7 @@
 PYTHON ?= python3
 VENV ?= .venv
 MEDIAPIPE ?= $(VENV)/mediapipe
+LANDMARKER ?= $(VENV)/landmarker
 BIN := $(VENV)/bin
 SAMPLE = $$($(BIN)/python -c "from matplotlib import cbook; print(cbook.get_sample_data('grace_hopper.jpg', False))")
 
@@ -43,18 +44,20 @@ test-wheel:
 	$(WHEEL)/bin/python -m pip install --quiet --no-compile numba
 	cd $(WHEEL) && PYTHONPATH= bin/pytest $(RENDERING) $(ARGS)
 
-# Rewrite the tables in docs/results.md, which says what data they need.
-bench: $(VENV)/train.installed $(MEDIAPIPE)/installed
-	$(BIN)/python -m benchmarks --mediapipe $(MEDIAPIPE)/bin/python $(ARGS)
+# Rewrite the tables in docs/results.md; docs/benchmarks.md says what data they need.
+bench: $(VENV)/train.installed $(MEDIAPIPE)/installed $(LANDMARKER)/installed
+	$(BIN)/python -m benchmarks --mediapipe $(MEDIAPIPE)/bin/python --landmarker $(LANDMARKER)/bin/python $(ARGS)
 
 # Run the papers' experiments whose data is present, and write docs/reproduction.md.
 reproduce: $(VENV)/train.installed
 	$(BIN)/python -m benchmarks.reproduction $(ARGS)
 
-# Apart, as its OpenCV clashes with ours. This release bundles its models.
-$(MEDIAPIPE)/installed:
-	$(PYTHON) -m venv $(MEDIAPIPE)
-	$(MEDIAPIPE)/bin/python -m pip install --quiet mediapipe==0.10.14
+# Apart, as its OpenCV clashes with ours. The later release has no Face Mesh.
+$(MEDIAPIPE)/installed: RELEASE = 0.10.14
+$(LANDMARKER)/installed: RELEASE = 1.5.0
+$(MEDIAPIPE)/installed $(LANDMARKER)/installed:
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/python -m pip install --quiet mediapipe==$(RELEASE)
 	@touch $@
 
 $(BIN)/python:

@@ -1,20 +1,17 @@
-"""The model card's tables: the shipped models' error by yaw, face size, cover and group."""
+"""The model card's tables: the shipped models' error by yaw, face size and group."""
 
 import csv
-from collections.abc import Iterable
 
 import numpy as np
 
-from benchmarks.accuracy import photo_outcome
-from benchmarks.cases import Face, aflw2000_faces
+from benchmarks.accuracy.measures import box_outcome, photo_outcome
+from benchmarks.cases.photos import Face, aflw2000_records
 from benchmarks.folders import DATA
 from benchmarks.ours import Ours
 from benchmarks.page import markdown_table
 from nosepose.datasets.table import read as read_table
-from nosepose.evaluation.metrics.pose import absolute_errors
 from nosepose.geometry.boxes import NOSE_BOX_SIDE, box_sides, scale_boxes
 from nosepose.geometry.crops import shrink
-from nosepose.geometry.rotations import angles_to_rotations, geodesic_degrees
 
 COLUMNS = ("Faces", "MAE", "Geodesic", "Uncertainty holds", "Found", "Failed")
 AGES = {
@@ -24,20 +21,15 @@ AGES = {
     "40–59": ("40-49", "50-59"),
     "60 and over": ("60-69", "more than 70"),
 }
+_SIZES = (24, 32, 48, 96)
 
 Groups = list[tuple[str, np.ndarray]]
 
 
-def _measure(ours: Ours, faces: Iterable[Face]) -> np.ndarray:
-    """A row for each face: the values whose means are COLUMNS[1:], then its true yaw."""
-    rows = []
-    for face in faces:
-        given = ours.model(face.rgb, boxes=face.nose[None])
-        mae = absolute_errors(given.angles, face.angles).mean()
-        error = geodesic_degrees(given.rotations[0], angles_to_rotations(face.angles))
-        holds = error <= given.uncertainty[0]
-        rows.append([mae, error, holds, *photo_outcome(ours, face), face.angles[0]])
-    return np.array(rows, float)
+def _measure(ours: Ours, face: Face) -> list[float]:
+    """The values whose means are COLUMNS[1:]."""
+    outcome = box_outcome(ours, face) | photo_outcome(ours, face).measures()
+    return [outcome[name] for name in ("error", "geodesic", "holds", "found", "failed")]
 
 
 def _table(title: str, groups: Groups) -> str:
@@ -46,7 +38,7 @@ def _table(title: str, groups: Groups) -> str:
         return [
             f"{len(rows):,}",
             *(f"{m:.2f}°" for m in means[:2]),
-            *(f"{m:.1%}" for m in means[2:5]),
+            *(f"{m:.1%}" for m in means[2:]),
         ]
 
     return markdown_table([title, *COLUMNS], ([name, *cells(rows)] for name, rows in groups))
@@ -64,7 +56,7 @@ def _fairface_groups(ours: Ours) -> Groups:
         people = {str(folder / row["file"]): row for row in csv.DictReader(stream)}
     corpus = read_table(DATA / "corpus" / "noses.csv", check_images=False)
     records = [r for r in corpus if r.split == "val" and str(r.picture) in people]
-    rows = _measure(ours, map(Face.of, records))
+    rows = np.array([_measure(ours, Face.of(record)) for record in records])
     groups: Groups = []
     for column in ("race", "gender", "age"):
         values = np.array([people[str(record.picture)][column] for record in records])
@@ -77,17 +69,17 @@ def _fairface_groups(ours: Ours) -> Groups:
 
 
 def section() -> str:
-    ours = Ours()
-    clean, hidden = (_measure(ours, aflw2000_faces(covers)) for covers in (False, True))
-    band = np.digitize(np.abs(clean[:, -1]), [30, 60])
+    ours, records = Ours(), aflw2000_records()
+    versions = ([f, *(_at_size(f, size) for size in _SIZES)] for f in map(Face.of, records))
+    clean, *scaled = np.swapaxes([[_measure(ours, f) for f in each] for each in versions], 0, 1)
+    band = np.digitize([abs(record.angles[0]) for record in records], [30, 60])
     tables = {
-        "AFLW2000": [("As it is", clean), ("Eyes and lower face covered", hidden)],
         "AFLW2000 by yaw": [
-            (n, clean[band == i]) for i, n in enumerate(("0–30°", "30–60°", "60–99°"))
+            *((n, clean[band == i]) for i, n in enumerate(("0–30°", "30–60°", "60–99°"))),
+            ("All", clean),
         ],
         "AFLW2000 scaled to a face of": [
-            (f"{size} px", _measure(ours, (_at_size(face, size) for face in aflw2000_faces())))
-            for size in (24, 32, 48, 96)
+            (f"{size} px", rows) for size, rows in zip(_SIZES, scaled, strict=True)
         ],
         "FairFace group": _fairface_groups(ours),
     }

@@ -4,7 +4,13 @@ import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
+from benchmarks.folders import ROOT
 from nosepose.files import writing_text
+
+README, RESULTS = ROOT / "README.md", ROOT / "docs" / "results.md"
+MODEL_CARD = ROOT / "docs" / "model-card.md"
+Tables = dict[tuple[Path, str], str]
+"""Markdown, by its page and the name of its comments."""
 
 
 def markdown_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:

@@ -1,8 +1,12 @@
-"""The time and peak memory of a whole process."""
+"""The time and peak memory of a call or a whole process, and the CPU that they are for."""
 
 import os
+import re
 import subprocess
 import sys
+import time
+import timeit
+from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -35,3 +39,15 @@ def cost_of(*command: object, **environment: object) -> Cost:
     if done.returncode:
         sys.exit(f"{command} failed:\n{done.stderr}")
     return Cost(*map(float, done.stdout.split()))
+
+
+def cpu_seconds(work: Callable[[], object], rounds: int) -> float:
+    return min(timeit.repeat(work, timer=time.process_time, repeat=rounds, number=1))
+
+
+def cpu_name(with_cores: bool = False) -> str:
+    """VNNI is named since it speeds up 8-bit networks, ours among them, more than others."""
+    about = Path("/proc/cpuinfo").read_text()
+    model = re.search(r"model name\s*: (.*)", about)
+    name = f"{model[1] if model else os.uname().machine} with{'out' * ('vnni' not in about)} VNNI"
+    return f"{len(os.sched_getaffinity(0))} cores of {name}" if with_cores else name

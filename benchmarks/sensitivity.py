@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from benchmarks.cases import aflw2000_faces
+from benchmarks.cases.photos import Face, aflw2000_records
 from benchmarks.page import markdown_table
 from nosepose import NosePose
 from nosepose.evaluation.metrics.pose import absolute_errors
@@ -15,7 +15,7 @@ _SCALES = (0.7, 0.85, 1, 1.2, 1.4)
 def section() -> str:
     model, rng, errors = NosePose(), np.random.default_rng(0), []
     shifts, scales = (grid.ravel() for grid in np.meshgrid(_SHIFTS, _SCALES, indexing="ij"))
-    for face in aflw2000_faces():
+    for face in map(Face.of, aflw2000_records()):
         direction, side = rng.uniform(0, 2 * np.pi), box_sides(face.nose)
         moves = np.outer(shifts * side, [np.cos(direction), np.sin(direction)])
         poses = model(face.rgb, boxes=squares(box_centres(face.nose) + moves, scales * side))

@@ -12,6 +12,11 @@ class Found(NamedTuple):
     rotations: np.ndarray
 
 
+class Pose(NamedTuple):
+    angles: np.ndarray
+    uncertainty: float | None = None
+
+
 class System(ABC):
     name: str
 
@@ -23,8 +28,11 @@ class System(ABC):
         """CPU seconds, for timing the calls between two readings."""
         return time.process_time()
 
+    def close(self) -> None:  # noqa: B027
+        """End any process that it started."""
+
 
 class TakesBoxes(System):
     @abstractmethod
-    def on_box(self, rgb: np.ndarray, nose: np.ndarray, face: np.ndarray) -> np.ndarray:
-        """Yaw, pitch and roll, from whichever of the two boxes the system works with."""
+    def on_box(self, rgb: np.ndarray, nose: np.ndarray, face: np.ndarray) -> Pose:
+        """From whichever of the two boxes the system works with."""

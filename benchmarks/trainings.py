@@ -11,10 +11,10 @@ from benchmarks.reproduction.runs import Run, Workspace
 
 _SEEDS = (0, 1, 2)
 _FINE_TUNINGS = {
-    "AFW yaw": ("fine_tuned_afw", "yaw", "49.43 / 86.96", "65 / 98"),
-    "Pointing'04 yaw": ("fine_tuned_pointing04", "yaw", "61.36 / 95.69", "above"),
-    "Pointing'04 pitch": ("fine_tuned_pointing04", "pitch", "58.49 / 94.50", "above"),
-    "Pointing'04 both": ("fine_tuned_pointing04", "both", "40.55 / 91.87", "above"),
+    "AFW yaw": ("fine_tuned_afw", "yaw", "49.43 / 86.96"),
+    "Pointing'04 yaw": ("fine_tuned_pointing04", "yaw", "61.36 / 95.69"),
+    "Pointing'04 pitch": ("fine_tuned_pointing04", "pitch", "58.49 / 94.50"),
+    "Pointing'04 both": ("fine_tuned_pointing04", "both", "40.55 / 91.87"),
 }
 _REGIONS = {
     0.3: "the nose's lower half",
@@ -33,12 +33,12 @@ def _metrics(run: Run) -> dict[str, float]:
 
 def fine_tuning(runs: Path) -> str:
     rows = []
-    for test, (experiment, axis, published, goal) in _FINE_TUNINGS.items():
+    for test, (experiment, axis, published) in _FINE_TUNINGS.items():
         scores = [_metrics(Run(Workspace(runs), experiment, seed)) for seed in _SEEDS]
         strict, weak = ([s[f"test/{axis}_{kind}"] for s in scores] for kind in ("strict", "weak"))
         ours = " / ".join(f"{np.mean(v):.1f} ± {np.std(v, ddof=1):.1f}" for v in (strict, weak))
-        rows.append([test, published, ours, goal])
-    return markdown_table(["Strict / weak, %", "Papers", "Ours", "Our goal"], rows)
+        rows.append([test, published, ours])
+    return markdown_table(["Strict / weak, %", "Papers", "Ours"], rows)
 
 
 def regions(runs: Path) -> str:

@@ -1,39 +1,39 @@
 """A peer's answer to `nosepose predict FOLDER`: our decoder, a process for each core, CSV out.
 
-python -m benchmarks.peers.predict FOLDER fsanet|opentrack|PYTHON_WITH_MEDIAPIPE
+python -m benchmarks.peers.predict FOLDER PEER LANDMARKER_PYTHON FACE_MESH_PYTHON
 """
 
 import csv
+import os
 import sys
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import closing
 from functools import partial
 from pathlib import Path
 
 import cv2
 import numpy as np
 
-from benchmarks.peers.face_mesh import FaceMesh
-from benchmarks.peers.whole_face import FsaNet, Opentrack
+from benchmarks.peers.catalogue import FASTEST, Pythons
 from nosepose.geometry.rotations import rotations_to_angles
 from nosepose.media.photos import find_files, read_photo
-from nosepose.workers import core_count
 
 
-def share(paths: list[Path], peer: str, core: int) -> list[list[object]]:
+def share(peer: str, pythons: Pythons, core: int, paths: list[Path]) -> list[list[object]]:
     cv2.setNumThreads(1)
-    known = {"fsanet": FsaNet(), "opentrack": Opentrack(passes=1)}
-    system = known.get(peer) or FaceMesh(Path(peer), "photos", core)
+    os.sched_setaffinity(0, {core})
     rows: list[list[object]] = []
-    for path in paths[core :: core_count()]:
-        noses, rotations = system.on_photo(read_photo(path))
-        rows += [
-            [path, *row] for row in np.hstack([noses, rotations_to_angles(rotations)]).round(2)
-        ]
+    with closing(FASTEST[peer](pythons)) as system:
+        for path in paths:
+            noses, rotations = system.on_photo(read_photo(path))
+            cells = np.hstack([noses, rotations_to_angles(rotations)]).round(2)
+            rows += [[path, *row] for row in cells]
     return rows
 
 
 if __name__ == "__main__":
-    work = partial(share, find_files(Path(sys.argv[1])), sys.argv[2])
-    with ProcessPoolExecutor(core_count()) as pool:
-        for part in pool.map(work, range(core_count())):
+    photos, cores = find_files(Path(sys.argv[1])), os.sched_getaffinity(0)
+    work = partial(share, sys.argv[2], Pythons(*map(Path, sys.argv[3:])))
+    with ProcessPoolExecutor(len(cores)) as pool:
+        for part in pool.map(work, cores, (photos[i :: len(cores)] for i in range(len(cores)))):
             csv.writer(sys.stdout).writerows(part)

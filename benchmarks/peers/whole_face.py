@@ -7,31 +7,29 @@ from functools import cache
 import cv2
 import numpy as np
 
-from benchmarks.folders import DATA
-from benchmarks.systems import Found, TakesBoxes
+from benchmarks.folders import peer_file
+from benchmarks.systems import Found, Pose, TakesBoxes
 from nosepose.geometry.boxes import NOSE_BOX_SIDE, box_centres, squares
 from nosepose.geometry.rotations import angles_to_rotations
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 import onnxruntime as ort
 
-_YUNET_SIDE, _YUNET_THRESHOLD = 640, 0.6
 _FACE_SIZE = 0.74  # of the height of YuNet's box, on the corpus's validation faces
 
 
 @cache
 def _session(name: str) -> ort.InferenceSession:
-    path = DATA / "peers" / f"{name}.onnx"
-    if not path.is_file():
-        raise SystemExit(f"{path} is missing; docs/results.md says where to get it")
     options = ort.SessionOptions()
     options.intra_op_num_threads, options.log_severity_level = 1, 3
-    return ort.InferenceSession(path, options)
+    return ort.InferenceSession(peer_file(f"{name}.onnx"), options)
 
 
-def yunet(rgb: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Face boxes and nose tips."""
-    scale = min(1.0, _YUNET_SIDE / max(rgb.shape[:2]))
+def yunet(
+    rgb: np.ndarray, threshold: float = 0.6, longest: int = 640
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Face boxes, nose tips and scores."""
+    scale = min(1.0, longest / max(rgb.shape[:2]))
     if scale < 1:
         rgb = cv2.resize(rgb, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
     height, width = (-(-length // 32) * 32 for length in rgb.shape[:2])
@@ -41,37 +39,41 @@ def yunet(rgb: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     for level, stride in enumerate((8, 16, 32)):
         kind, presence, boxes, points = (output[0] for output in outputs[level::3])
         scores = np.sqrt(kind[:, 0].clip(0, 1) * presence[:, 0].clip(0, 1))
-        kept = np.flatnonzero(scores > _YUNET_THRESHOLD)
+        kept = np.flatnonzero(scores > threshold)
         cells = np.column_stack(np.divmod(kept, width // stride)[::-1])
         sides, tips = np.exp(boxes[kept, 2:]), cells + points[kept, 4:6]
         places = np.column_stack([cells + boxes[kept, :2] - sides / 2, sides, tips])
         parts.append(np.column_stack([places * stride / scale, scores[kept]]))
     rows = np.concatenate(parts)
-    best = cv2.dnn.NMSBoxes(rows[:, :4].tolist(), rows[:, 6].tolist(), _YUNET_THRESHOLD, 0.3)
+    best = cv2.dnn.NMSBoxes(rows[:, :4].tolist(), rows[:, 6].tolist(), threshold, 0.3)
     rows = rows[np.array(best, int)]
-    return np.column_stack([rows[:, :2], rows[:, :2] + rows[:, 2:4]]), rows[:, 4:6]
+    return np.column_stack([rows[:, :2], rows[:, :2] + rows[:, 2:4]]), rows[:, 4:6], rows[:, 6]
+
+
+def yunet_noses(faces: np.ndarray, tips: np.ndarray) -> np.ndarray:
+    return squares(tips, NOSE_BOX_SIDE * _FACE_SIZE * (faces[:, 3] - faces[:, 1]))
 
 
 class _AfterYunet(TakesBoxes):
     @abstractmethod
     def _angles(self, rgb: np.ndarray, face: np.ndarray) -> np.ndarray: ...
 
-    def on_box(self, rgb: np.ndarray, nose: np.ndarray, face: np.ndarray) -> np.ndarray:
-        return self._angles(rgb, face)
+    def on_box(self, rgb: np.ndarray, nose: np.ndarray, face: np.ndarray) -> Pose:
+        return Pose(self._angles(rgb, face))
 
     def on_photo(self, rgb: np.ndarray) -> Found:
-        faces, tips = yunet(rgb)
+        faces, tips, _ = yunet(rgb)
         angles = np.reshape([self._angles(rgb, face) for face in faces], (-1, 3))
-        noses = squares(tips, NOSE_BOX_SIDE * _FACE_SIZE * (faces[:, 3] - faces[:, 1]))
-        return Found(noses, angles_to_rotations(angles))
+        return Found(yunet_noses(faces, tips), angles_to_rotations(angles))
 
 
 class Opentrack(_AfterYunet):
     """Each pass refines the box for the next. Two are more accurate, and one is faster."""
 
+    name = "opentrack"
+
     def __init__(self, passes: int) -> None:
         self.passes = passes
-        self.name = f"opentrack, {('one pass', 'two passes')[passes - 1]}"
 
     def _angles(self, rgb: np.ndarray, face: np.ndarray) -> np.ndarray:
         for _ in range(self.passes):

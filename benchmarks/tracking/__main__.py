@@ -21,10 +21,10 @@ import typer
 from rich.console import Console
 from rich.table import Table
 
-from benchmarks import tracking_clips as clips
 from benchmarks.folders import DATA
-from benchmarks.peers.face_mesh import FaceMesh
-from benchmarks.processes import NOSEPOSE, cost_of
+from benchmarks.peers.meshes import FaceMesh
+from benchmarks.processes import NOSEPOSE, cost_of, cpu_name
+from benchmarks.tracking import clips
 from nosepose import NosePose, Poses
 from nosepose.datasets.clips import Clip
 from nosepose.datasets.clips import read as read_clips
@@ -203,7 +203,7 @@ def main(
         if minutes:
             models = [f"--{k}={v}" for k, v in (("pose", pose), ("detector", detector)) if v]
             results += memory(folder / f"glances{LOOKS[0]}.mp4", minutes, models)
-    table = Table("Test", "Measured", "Target", "", box=None)
+    table = Table("Test", "Measured", "Target", "", box=None, title=cpu_name())
     for *cells, met in results:
         table.add_row(*map(str, cells), {True: "met", False: "MISSED", None: ""}[met])
     Console(width=120).print(table)

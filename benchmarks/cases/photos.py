@@ -1,11 +1,11 @@
-"""The test photos, as every system gets them."""
+"""The faces and photos of the test sets."""
 
-from collections.abc import Iterator
+import io
 from typing import NamedTuple
 
 import numpy as np
+from PIL import Image
 
-from benchmarks.covers import covered
 from benchmarks.folders import DATA
 from nosepose.datasets import aflw2000, afw
 from nosepose.datasets.records import Record, records_by_picture
@@ -27,15 +27,14 @@ class Face(NamedTuple):
         return cls(record.picture.pixels(), np.array(record.box), box, np.array(record.angles))
 
 
-def aflw2000_faces(with_covers: bool = False) -> Iterator[Face]:
+def aflw2000_records() -> list[Record]:
     """The face box bounds the 68 true points."""
-    rng = np.random.default_rng(0)
-    for record in aflw2000.read(DATA / "aflw2000"):
-        face = Face.of(record)
-        if with_covers:
-            points = aflw2000.landmarks(str(record.picture))
-            face = face._replace(rgb=covered(face.rgb, points, rng))
-        yield face
+    return aflw2000.read(DATA / "aflw2000")
+
+
+def saved_again(face: Face) -> Face:
+    Image.fromarray(face.rgb).save(jpeg := io.BytesIO(), "JPEG", quality=90)
+    return face._replace(rgb=np.asarray(Image.open(jpeg)))
 
 
 class Group(NamedTuple):

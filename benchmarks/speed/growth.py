@@ -1,11 +1,10 @@
 """Time and peak memory of each interface, at a usual size and at ten times that.
 
-python -m benchmarks.growth WORK SIZE does one piece of Python work, in a process of its own.
+python -m benchmarks.speed.growth WORK SIZE does one piece of Python work, in a process of its own.
 """
 
 import sys
 import tempfile
-import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
@@ -15,7 +14,8 @@ from PIL import Image
 
 from benchmarks.folders import DATA
 from benchmarks.page import markdown_table
-from benchmarks.processes import NOSEPOSE, Cost, cost_of
+from benchmarks.processes import NOSEPOSE, Cost, cost_of, cpu_name, cpu_seconds
+from benchmarks.speed.large_photos import enlarged_photo
 from nosepose import NosePose
 from nosepose.media.photos import find_files, read_photo
 
@@ -30,28 +30,23 @@ def _crowd(count: int) -> np.ndarray:
     return np.vstack([np.hstack(tiles[row : row + 10]) for row in range(0, count, 10)])
 
 
-def _photo(megapixels: float) -> np.ndarray:
-    width = round((megapixels * 1e6 * 4 / 3) ** 0.5)
-    return cv2.resize(read_photo(find_files(DATA / "afw")[0]), (width, width * 3 // 4))
-
-
 def _python_work(name: str, size: int) -> Callable[[], object]:
     model = NosePose()
     if name == "boxes":
         rgb = _crowd(100)
         boxes = np.resize(model(rgb).boxes, (size, 4))
         return lambda: model(rgb, boxes=boxes)
-    rgb = _crowd(size) if name == "crowd" else _photo(size / 1e6)
+    rgb = _crowd(size) if name == "crowd" else enlarged_photo(size / 1e6)
     return lambda: model(rgb)
 
 
 def _in_python(name: str, size: int, folder: Path) -> Cost:
-    whole = cost_of(sys.executable, "-m", "benchmarks.growth", name, size, folder / "seconds")
+    whole = cost_of(sys.executable, "-m", "benchmarks.speed.growth", name, size, folder / "seconds")
     return Cost(float((folder / "seconds").read_text()), whole.megabytes)
 
 
 def _costs(scale: int, folder: Path) -> Iterator[tuple[str, Cost]]:
-    from benchmarks.tracking_clips import write_enlarged  # its renderer would count in memory
+    from benchmarks.tracking.clips import write_enlarged  # its renderer would count in memory
 
     def kit(command: str, *options: str) -> Cost:
         run = tempfile.mkdtemp(dir=folder)  # with a cache of its own, which starts empty
@@ -63,7 +58,7 @@ def _costs(scale: int, folder: Path) -> Iterator[tuple[str, Cost]]:
     )
     yield "Python: a crowd of 100", _in_python("crowd", 100 * scale, folder)
     yield "Python: a batch of 1,000 boxes", _in_python("boxes", 1000 * scale, folder)
-    Image.fromarray(_photo(1.2 * scale)).save(folder / "phone.jpg", quality=92)
+    Image.fromarray(enlarged_photo(1.2 * scale)).save(folder / "phone.jpg", quality=92)
     yield "`predict`: a JPEG of 1.2 megapixels", cost_of(NOSEPOSE, "predict", folder / "phone.jpg")
     photos = find_files(DATA / "aflw2000")[: 200 * scale]
     yield "`predict`: 200 photos", cost_of(NOSEPOSE, "predict", *photos)
@@ -97,14 +92,11 @@ def section() -> str:
         ]
         for work, cost in usual.items()
     ]
-    return markdown_table(["Work", "That size", "Ten times that", "Growth"], rows)
+    title = f"On {cpu_name(with_cores=True)}"
+    return markdown_table([title, "That size", "Ten times that", "Growth"], rows)
 
 
 if __name__ == "__main__":
     cv2.setNumThreads(1)
-    work, times = _python_work(sys.argv[1], int(sys.argv[2])), []
-    for _ in range(3):
-        started = time.process_time()
-        work()
-        times.append(time.process_time() - started)
-    Path(sys.argv[3]).write_text(str(min(times)))
+    seconds = cpu_seconds(_python_work(sys.argv[1], int(sys.argv[2])), rounds=3)
+    Path(sys.argv[3]).write_text(str(seconds))

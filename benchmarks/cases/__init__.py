@@ -1,0 +1,1 @@
+"""The test pictures, as every system gets them."""
