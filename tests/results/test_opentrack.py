@@ -32,5 +32,3 @@ def test_the_angles_are_those_that_opentracks_own_tracker_would_give(angles):
 def test_a_bad_address_is_refused(address):
     with pytest.raises(InputError, match="HOST:PORT"):
         Sender(address)
-
-
