@@ -2,5 +2,5 @@ defaults:
   - job
   - _self_
   - dataset: ???
-  - logger: local
+  - logger: csv
   - task: model  # or the thesis's applications: tracking, alignment

@@ -1,5 +1,6 @@
 # What training and evaluation share.
 threads: null  # CPU threads; null takes all
+trust: false   # run the classes of your own that a checkpoint or a resumed run names
 
 hydra:
   run:
@@ -9,7 +10,7 @@ hydra:
   output_subdir: null  # the job writes .hydra/ itself, unless the folder holds a run already
   callbacks:
     compare:
-      _target_: nosepose.training.sweeps.CompareRuns
+      _target_: nosepose.training.runs.sweeps.CompareRuns
   job_logging:
     formatters:
       simple:

@@ -5,8 +5,11 @@ defaults:
   - model: cnn
   - stages: single
   - trainer: default
-  - logger: local
+  - callbacks: null
+  - logger: csv
+  - hparams_search: null
   - experiment: null
+  - debug: null
 
 seed: 0        # fixes the training
 split_seed: 0  # fixes the split
@@ -15,6 +18,10 @@ mix: []        # further datasets to train on, by name or as paths of label tabl
 test_on: null  # score on this dataset instead
 init: null     # fine-tune this run or checkpoint
 resume: null   # continue this run's folder
+callbacks: {}  # NAME: {_target_: CLASS, …}, beside the ones that save checkpoints
+# The val/ figure that ranks a sweep and that a job returns. By default a job returns an error
+# to minimise: val/mae, or for a detector 100 − val/ap.
+optimized_metric: null
 
 crop:              # lengths in face sizes
   size: 48         # pixels a side
@@ -37,10 +44,11 @@ augment:
 
 fit:
   steps: ${dataset.steps}
-  batch_size: 64
-  optimizer: muon   # or adamw, sgd
-  lr: 0.002         # at its peak; it rises briefly, then falls in a line to 0
+  batch_size: 64    # over all devices
+  optimizer: muon   # or adamw, sgd, any other of timm's, or {_target_: CLASS, …}
+  scheduler: null   # {_target_: CLASS, …}; by default lr rises briefly, then falls in a line to 0
+  lr: 0.002         # at its peak
   weight_decay: 0.1
-  check_every: 250  # steps between validations and resumable checkpoints
+  check_every: 250  # steps in an epoch, after which it validates and saves last.ckpt
   keep: last        # or best, by validation error
   workers: 0        # processes that prepare batches; raise it for a GPU

@@ -10,7 +10,7 @@ import wandb_workspaces.reports.v2 as panels
 import wandb_workspaces.workspaces as layout
 
 STEP = "trainer/global_step"
-CURVES = ("train/loss", "val/mae", "val/yaw_strict", "val/loss")
+CURVES = ("train/loss", "train/lr", "val/mae", "val/yaw_strict", "val/loss")
 POSES = ("test/mae", "test/yaw_strict", "test/yaw_weak", "test/geodesic")
 DETECTIONS = ("test/hit_rate", "test/false_rate", "test/auc", "test/ap")
 PLOTS = ("plots/yaw_confusion_strict", "plots/yaw_confusion_weak", "plots/detection_curve")

@@ -15,6 +15,7 @@ from matplotlib import cbook
 
 ROOT = Path(__file__).parents[1]
 PORTRAIT = Path(cbook.get_sample_data("grace_hopper.jpg", asfileobj=False))
+TINY = ("dataset.count=40", "fit.batch_size=4", "crop.size=24", "fit.optimizer=adamw")
 BRIEF = ("dataset.count=120", "fit.steps=6", "fit.batch_size=8")
 
 
@@ -28,17 +29,25 @@ def real(name):
 def composed(name, *overrides):
     import hydra
 
+    from nosepose.settings import CONF
     from nosepose.training import config
 
-    with hydra.initialize_config_dir(str(config.CONF), version_base="1.3"):
+    with hydra.initialize_config_dir(str(CONF), version_base="1.3"):
         settings = hydra.compose(name, list(overrides))
         return config.expand(settings, overrides) if name == "train" else config.resolved(settings)
+
+
+def stages(*overrides):
+    from nosepose.training.settings import stage_settings
+
+    return list(stage_settings(composed("train", *overrides)).values())
 
 
 def train(folder, *overrides):
     from nosepose.training import experiment
 
-    return experiment.train(composed("train", *overrides), folder)
+    typed = [override.lstrip("+").partition("=")[0] for override in overrides]
+    return experiment.train(composed("train", *overrides), folder, typed)
 
 
 def evaluate(folder, *overrides):

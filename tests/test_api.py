@@ -10,7 +10,7 @@ from nosepose import InputError, NosePose
 from nosepose.geometry.boxes import box_centres, box_sides
 from nosepose.geometry.rotations import geodesic_degrees, turn_rotations
 from nosepose.inference.runtime import WEIGHTS
-from nosepose.training.export import differences
+from nosepose.training.export.differences import differences
 from nosepose.training.restoring import open_model
 from tests.support import PORTRAIT, python
 

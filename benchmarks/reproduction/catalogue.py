@@ -6,7 +6,7 @@ from typing import Annotated, Literal, Self
 from omegaconf import OmegaConf
 from pydantic import Field, model_validator
 
-from nosepose.training.settings import Section
+from nosepose.settings import Section
 
 PUBLISHED = Path(__file__).with_name("published")
 GRIDS = tuple(range(1, 11))

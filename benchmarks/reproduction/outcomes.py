@@ -7,7 +7,7 @@ from functools import cache
 
 from benchmarks.reproduction.runs import Run, Workspace
 from nosepose.evaluation.reports.report import mean_and_spread
-from nosepose.training.run_folder import read_config
+from nosepose.training.runs.folder import read_config
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from benchmarks.reproduction.runs import INPUTS_FILE, Run, Workspace
 from nosepose.errors import InputError
 from nosepose.files import writing_text
 from nosepose.training import experiment
-from nosepose.training.run_folder import read_config, sole_writer
+from nosepose.training.runs.folder import read_config, sole_writer
 from nosepose.training.tasks import assessment
 
 log = logging.getLogger(__name__)

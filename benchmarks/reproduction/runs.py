@@ -11,9 +11,10 @@ from omegaconf import OmegaConf
 from nosepose.datasets.records import fingerprint
 from nosepose.errors import InputError
 from nosepose.evaluation.reports.report import METRICS_FILE
+from nosepose.settings import CONF
 from nosepose.training.checkpoints import SHIPPED, locate
-from nosepose.training.config import CONF, Config, expand, resolved
-from nosepose.training.run_folder import CONFIG_FILE, read_config
+from nosepose.training.config import Config, expand, resolved
+from nosepose.training.runs.folder import CONFIG_FILE, read_config
 
 INPUTS_FILE = "inputs.json"
 _MODEL_KEYS = ("checkpoint", "detector")

@@ -1,3 +1,4 @@
+_target_: nosepose.datamodules.VW300DataModule
 name: 300vw
 reader: nosepose.datasets.vw300.read
 root: ${oc.env:NOSEPOSE_DATA,data}/300vw

@@ -1,3 +1,4 @@
+_target_: nosepose.datamodules.LP300WDataModule
 name: 300wlp
 reader: nosepose.datasets.lp300w.read
 root: ${oc.env:NOSEPOSE_DATA,data}/300wlp

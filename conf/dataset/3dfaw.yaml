@@ -1,3 +1,4 @@
+_target_: nosepose.datamodules.FAW3DDataModule
 name: 3dfaw
 reader: nosepose.datasets.faw3d.read
 root: ${oc.env:NOSEPOSE_DATA,data}/3dfaw

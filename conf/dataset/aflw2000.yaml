@@ -1,3 +1,4 @@
+_target_: nosepose.datamodules.AFLW2000DataModule
 name: aflw2000
 reader: nosepose.datasets.aflw2000.read
 root: ${oc.env:NOSEPOSE_DATA,data}/aflw2000

@@ -1,3 +1,4 @@
+_target_: nosepose.datamodules.AFWDataModule
 name: afw
 reader: nosepose.datasets.afw.read
 root: ${oc.env:NOSEPOSE_DATA,data}/afw

@@ -1,3 +1,4 @@
+_target_: nosepose.datamodules.BIWIDataModule
 name: biwi
 reader: nosepose.datasets.biwi.read
 root: ${oc.env:NOSEPOSE_DATA,data}/biwi

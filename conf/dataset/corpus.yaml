@@ -3,6 +3,7 @@ defaults:
   - csv
   - _self_
 
+_target_: nosepose.datamodules.CorpusDataModule
 name: corpus
 table: ${oc.env:NOSEPOSE_DATA,data}/corpus/noses.csv
 negatives: ${oc.env:NOSEPOSE_DATA,data}/no_people

@@ -1,3 +1,4 @@
+_target_: nosepose.datamodules.CSVDataModule
 name: csv
 reader: nosepose.datasets.table.read
 table: ${oc.env:NOSEPOSE_DATA,data}/csv/noses.csv

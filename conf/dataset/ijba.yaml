@@ -1,3 +1,4 @@
+_target_: nosepose.datamodules.IJBADataModule
 name: ijba
 reader: nosepose.datasets.ijba.read
 root: ${oc.env:NOSEPOSE_DATA,data}/ijba

@@ -1,3 +1,4 @@
+_target_: nosepose.datamodules.McGillDataModule
 name: mcgill
 reader: nosepose.datasets.mcgill.read
 root: ${oc.env:NOSEPOSE_DATA,data}/mcgill

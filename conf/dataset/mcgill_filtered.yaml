@@ -3,6 +3,7 @@ defaults:
   - mcgill
   - _self_
 
+_target_: nosepose.datamodules.McGillFilteredDataModule
 name: mcgill_filtered
 reader: nosepose.datasets.mcgill.read_filtered
 tags: null       # your table of image and tag; by default tags.csv in root, if there is one

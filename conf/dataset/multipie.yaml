@@ -1,3 +1,4 @@
+_target_: nosepose.datamodules.MultiPIEDataModule
 name: multipie
 reader: nosepose.datasets.multipie.read
 root: ${oc.env:NOSEPOSE_DATA,data}/multipie

@@ -1,3 +1,4 @@
+_target_: nosepose.datamodules.PaSCDataModule
 name: pasc
 reader: nosepose.datasets.pasc.read
 root: ${oc.env:NOSEPOSE_DATA,data}/pasc

@@ -1,3 +1,4 @@
+_target_: nosepose.datamodules.Pointing04DataModule
 name: pointing04
 reader: nosepose.datasets.pointing04.read
 root: ${oc.env:NOSEPOSE_DATA,data}/pointing04

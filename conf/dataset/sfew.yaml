@@ -1,3 +1,4 @@
+_target_: nosepose.datamodules.SFEWDataModule
 name: sfew
 reader: nosepose.datasets.sfew.read
 root: ${oc.env:NOSEPOSE_DATA,data}/sfew

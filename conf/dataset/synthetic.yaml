@@ -1,3 +1,4 @@
+_target_: nosepose.datamodules.SyntheticDataModule
 name: synthetic
 reader: nosepose.datasets.synthetic.read
 count: 3000

@@ -1,4 +1,7 @@
-name: wandb
+defaults:
+  - csv
+  - _self_
+
 faces: false  # also send the sheets that show faces
 init:         # arguments of wandb.init
   project: nosepose

@@ -1,7 +1,7 @@
 # @package _global_
 # SVM-NosePose. The search picks from these lists by cross-validation on the training faces.
 model:
-  name: svm
+  _target_: nosepose.modules.SVMNosePose
   target: yaw  # or pitch, both
   descriptors: [lgip, lgip37, lbp, lgp]
   grids: [1, 2, 3, 4, 5, 6, 7, 8, 9, 10]  # k for k × k subregions

@@ -20,6 +20,9 @@ def export(
         Path | None,
         path_option("A label table of typical faces, on which to quantise for speed."),
     ] = None,
+    trust: Annotated[
+        bool, typer.Option("--trust", help="Import and run the classes of your own that it names.")
+    ] = False,
 ) -> None:
     """Write a trained network as ONNX, checked against PyTorch."""
     if out is None:
@@ -31,5 +34,5 @@ def export(
     with needing("train"):
         from nosepose.training.export import export as write_onnx
 
-    difference = write_onnx(run, out, int8)
+    difference = write_onnx(run, out, int8, trust)
     print(f"Wrote {out}; its outputs differ from PyTorch's by {difference:.1e}")

@@ -9,25 +9,23 @@ from nosepose.cli.overrides import for_hydra
 from nosepose.errors import InputError
 
 
-def run_job(name: str) -> None:
+def run_job(name: str, arguments: list[str] | None = None) -> None:
     check_hydra_runs()
     try:
-        sys.argv[1:] = for_hydra(sys.argv[1:])
+        overrides = for_hydra(sys.argv[1:] if arguments is None else arguments)
     except InputError as error:
         sys.exit(f"Error: {error}")
     with needing("train"):
         from nosepose.training import jobs
 
-        jobs.run(name)
+        jobs.run(name, overrides)
 
 
 def train(context: typer.Context) -> None:
     """Train a model, as in: nosepose train dataset=afw"""
-    sys.argv[1:] = context.args
-    run_job("train")
+    run_job("train", context.args)
 
 
 def evaluate(context: typer.Context) -> None:
     """Score a model, as in: nosepose eval dataset=afw checkpoint=RUN"""
-    sys.argv[1:] = context.args
-    run_job("evaluate")
+    run_job("evaluate", context.args)

@@ -1,1 +1,17 @@
-"""LightningModules and their losses."""
+"""The models: LightningModules with their losses, and the SVM."""
+
+from nosepose.modules.base import NetworkModule
+from nosepose.modules.detectors import DetectorModule, FasterRCNNNoseDetector, TwoStageNoseDetector
+from nosepose.modules.model import Model
+from nosepose.modules.pose import CNNNosePose
+from nosepose.modules.svm import SVMNosePose
+
+__all__ = [
+    "CNNNosePose",
+    "DetectorModule",
+    "FasterRCNNNoseDetector",
+    "Model",
+    "NetworkModule",
+    "SVMNosePose",
+    "TwoStageNoseDetector",
+]

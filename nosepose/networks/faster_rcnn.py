@@ -12,7 +12,6 @@ from torchvision.models.detection.rpn import RegionProposalNetwork, RPNHead
 from torchvision.ops import roi_align
 
 from nosepose.errors import InputError
-from nosepose.inference.description import Description
 from nosepose.networks.backbones import convolution, timm_model
 from nosepose.networks.detector import CELL, doubled, normalised
 
@@ -46,17 +45,26 @@ class _Pooling(nn.Module):
         return roi_align(features["cells"], wide, _POOLED, 1 / CELL, sampling_ratio=1, aligned=True)
 
 
-class _Features(nn.Module):
-    """A timm backbone's maps at strides 8 and 16, merged into one."""
+def _timm_maps(name: str, pretrained: bool) -> nn.Module:
+    levels: Any = timm_model(name, False, features_only=True).feature_info
+    if not {CELL, 2 * CELL} <= set(strides := levels.reduction()):
+        raise InputError(f"model.backbone={name} has no maps at strides 8 and 16; try a ResNet")
+    indices = [levels.out_indices[strides.index(stride)] for stride in (CELL, 2 * CELL)]
+    return timm_model(name, pretrained, features_only=True, out_indices=indices)
 
-    def __init__(self, name: str, pretrained: bool) -> None:
+
+class _Features(nn.Module):
+    """A backbone's two maps, at strides 8 and 16, merged into one."""
+
+    def __init__(self, backbone: str | nn.Module, pretrained: bool) -> None:
         super().__init__()
-        levels: Any = timm_model(name, False, features_only=True).feature_info
-        if not {CELL, 2 * CELL} <= set(strides := levels.reduction()):
-            raise InputError(f"model.backbone={name} has no maps at strides 8 and 16; try a ResNet")
-        indices = [levels.out_indices[strides.index(stride)] for stride in (CELL, 2 * CELL)]
-        self.body = timm_model(name, pretrained, features_only=True, out_indices=indices)
-        fine, coarse = levels.channels(indices)
+        self.body = _timm_maps(backbone, pretrained) if isinstance(backbone, str) else backbone
+        with torch.no_grad():
+            maps = self.body.eval()(torch.zeros(1, 1, 8 * CELL, 8 * CELL))
+        self.body.train()
+        if [one.shape[2:] for one in maps] != [(8, 8), (4, 4)]:
+            raise InputError("model.backbone must give two maps, at strides 8 and 16")
+        fine, coarse = (one.shape[1] for one in maps)
         self.fine, self.coarse = convolution(fine, _CHANNELS, 1), convolution(coarse, _CHANNELS)
 
     def forward(self, images: Tensor) -> Tensor:
@@ -65,11 +73,13 @@ class _Features(nn.Module):
 
 
 class NoseRcnn(nn.Module):
-    def __init__(self, description: Description, pretrained: bool = False) -> None:
+    def __init__(self, backbone: str | nn.Module, pretrained: bool, faces: bool) -> None:
         super().__init__()
-        assert description.search is not None
-        sizes = _NOSE_ANCHORS + _FACE_ANCHORS * description.search.faces
-        self.features = _Features(description.model["backbone"], pretrained)
+        self.features = _Features(backbone, pretrained)
+        self.make_heads(faces)
+
+    def make_heads(self, faces: bool) -> None:
+        sizes = _NOSE_ANCHORS + _FACE_ANCHORS * faces
         # A nose is about as small as a cell, so the overlaps asked for are below the usual ones.
         self.rpn = _Proposals(
             AnchorGenerator((sizes,), ((1.0,),)),
@@ -85,7 +95,7 @@ class NoseRcnn(nn.Module):
         self.roi_heads = RoIHeads(
             _Pooling(),
             TwoMLPHead(_CHANNELS * _POOLED**2, 256),
-            FastRCNNPredictor(256, 2 + description.search.faces),
+            FastRCNNPredictor(256, 2 + faces),
             fg_iou_thresh=0.4,
             bg_iou_thresh=0.3,
             batch_size_per_image=24,

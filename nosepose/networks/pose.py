@@ -4,8 +4,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from nosepose.inference.description import Description
-from nosepose.networks.backbones import build_backbone, feature_count, standardised
+from nosepose.networks.backbones import feature_count, standardised
 
 
 class ClassHead(nn.Module):
@@ -65,18 +64,15 @@ class RotationHead(nn.Module):
 
 
 class PoseNetwork(nn.Module):
-    def __init__(self, description: Description, pretrained: bool = False) -> None:
+    """`backbone` turns N×1×S×S pixels into N×F features. Without `classes` it gives a rotation."""
+
+    def __init__(
+        self, backbone: nn.Module, size: int, classes: dict[str, list[float]], mirror_average: bool
+    ) -> None:
         super().__init__()
-        assert description.crop is not None
-        model, size = description.model, description.crop.size
-        self.mirror_average = model["mirror_average"]
-        self.backbone = build_backbone(model["backbone"], size, model["dropout"], pretrained)
-        features = feature_count(self.backbone, size)
-        self.head: ClassHead | RotationHead = (
-            ClassHead(features, description.classes)
-            if description.classes
-            else RotationHead(features)
-        )
+        self.backbone, self.mirror_average = backbone, mirror_average
+        features = feature_count(backbone, size)
+        self.head = ClassHead(features, classes) if classes else RotationHead(features)
 
     def forward(self, crops: Tensor) -> dict[str, Tensor]:
         pixels = standardised(crops)

@@ -1,8 +1,6 @@
-"""From the config that Hydra composed to the settings of each stage."""
+"""From the config that Hydra composed to plain values for each stage."""
 
-import re
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
 import hydra
@@ -11,11 +9,8 @@ from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import MissingMandatoryValue, OmegaConfBaseException
 
 from nosepose.errors import InputError
-from nosepose.training.settings import TrainSettings, validate
+from nosepose.settings import group_files
 
-_PACKAGE = Path(__file__).parents[1]
-CONF = _PACKAGE / "conf" if (_PACKAGE / "conf").is_dir() else _PACKAGE.parent / "conf"
-"""Inside the package once installed, beside it in a checkout."""
 HEADER_HINT = "An experiment's very first line must be: # @package _global_"
 
 Config = dict[str, Any]
@@ -36,12 +31,8 @@ def split_override(override: str) -> tuple[str, str]:
     return key, value
 
 
-def dataset_files() -> dict[str, Path]:
-    return {path.stem: path for path in sorted((CONF / "dataset").glob("*.yaml"))}
-
-
 def unknown_dataset(name: object) -> InputError:
-    names = ", ".join(dataset_files())
+    names = ", ".join(group_files("dataset"))
     return InputError(f"no dataset {name!r}; choose {names}, or a .csv label table")
 
 
@@ -53,6 +44,9 @@ def expand(config: DictConfig, overrides: Sequence[str] = ()) -> Config:
     if "experiment" in config:
         raise InputError(f"the experiment's file is empty, or lacks its header. {HEADER_HINT}")
     typed = {key for key, _ in map(split_override, overrides)}
+    for key in ("max_steps", "max_epochs"):
+        if "fit.steps" in typed and config.trainer.get(key) is not None:
+            raise InputError(f"fit.steps and trainer.{key} both set the length; give only one")
     root = _overridden(config, {})
     stages = {
         name: _overridden(config, _yielding(resolved(stage), typed, f"stages.{name}"))
@@ -63,16 +57,6 @@ def expand(config: DictConfig, overrides: Sequence[str] = ()) -> Config:
         for name, stage in stages.items()
     }
     return root | {"stages": changes}
-
-
-def stage_settings(config: Config) -> dict[str, TrainSettings]:
-    root = {key: value for key, value in config.items() if key != "stages"}
-    if not (stages := config["stages"]):
-        raise InputError("stages: there is none; stages=single is the default")
-    for name in stages:  # each is a folder's name
-        if not re.fullmatch(r"\w[\w -]*", str(name)):
-            raise InputError(f"stages: {name!r} is no name for a stage; use letters, digits and _")
-    return {str(name): validate(TrainSettings, root | own) for name, own in stages.items()}
 
 
 def _yielding(stage: Config, typed: set[str], prefix: str) -> Config:
@@ -87,7 +71,7 @@ def _yielding(stage: Config, typed: set[str], prefix: str) -> Config:
 def _overridden(config: DictConfig, changes: Config) -> Config:
     merged = config.copy()
     OmegaConf.set_struct(merged, False)
-    del merged["stages"], merged["resume"]
+    del merged["stages"], merged["resume"], merged["trust"]
     if isinstance(changes.get("dataset"), str):
         merged.dataset = _dataset(changes.pop("dataset"))
     merged.merge_with(changes)

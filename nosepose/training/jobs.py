@@ -2,10 +2,13 @@
 
 import logging
 import os
+import re
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import wraps
 from pathlib import Path
+from typing import Any
 
 import hydra
 import yaml
@@ -15,20 +18,31 @@ from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf
 
 from nosepose.errors import InputError
-from nosepose.training.config import CONF, HEADER_HINT, Config, expand, resolved, split_override
-from nosepose.training.run_folder import CONFIG_FILE, MACHINE_OPTIONS
-from nosepose.training.sweeps import ERROR_FILE
+from nosepose.evaluation.reports.comparison import objective
+from nosepose.settings import CONF
+from nosepose.training.config import HEADER_HINT, Config, expand, resolved, split_override
+from nosepose.training.runs.folder import CONFIG_FILE, MACHINE_OPTIONS
+from nosepose.training.runs.sweeps import ERROR_FILE
 
 log = logging.getLogger(__name__)
 
 _INTERRUPTED = 130
 
 
-def run(name: str) -> None:
+def run(name: str, arguments: Sequence[str]) -> None:
     """`train` or `evaluate`, with one message for a config that Hydra cannot put together."""
     os.environ["HYDRA_FULL_ERROR"] = "1"  # it then raises, instead of printing a traceback
+    job, file = {"train": (train, "train"), "evaluate": (evaluate, "eval")}[name]
+    command = sys.argv[1:]
+
+    @wraps(job)
+    def with_whole_command(config: DictConfig) -> float | None:
+        sys.argv[1:] = command  # which DDP runs again for each further device
+        return job(config)
+
+    sys.argv[1:] = arguments  # Hydra reads them from there
     try:
-        {"train": train, "evaluate": evaluate}[name]()
+        hydra.main(str(CONF), file, version_base="1.3")(with_whole_command)()
     except yaml.YAMLError as error:
         sys.exit(f"Error: not valid YAML: {' '.join(str(error).split())}")
     except UnicodeDecodeError as error:
@@ -40,10 +54,11 @@ def run(name: str) -> None:
 @contextmanager
 def _job(config: DictConfig, resumable: Path | None = None) -> Iterator[None]:
     """Turn bad input, a full disk and Ctrl-C into one message instead of a traceback."""
-    logging.getLogger("lightning.pytorch.utilities.rank_zero").setLevel(logging.WARNING)
+    for chatty in "lightning.pytorch.utilities.rank_zero", "lightning.fabric.utilities":
+        logging.getLogger(chatty).setLevel(logging.WARNING)
     sweep = HydraConfig.get().mode == RunMode.MULTIRUN
     (_folder() / ERROR_FILE).unlink(missing_ok=True)
-    if not (_folder() / CONFIG_FILE).exists():
+    if not (_folder() / CONFIG_FILE).exists() and _is_first_copy():
         _save_hydras_files(config)
 
     def way_on() -> str:
@@ -71,32 +86,72 @@ def _save_hydras_files(config: DictConfig) -> None:
     """Hydra would write these before a job can be refused, over those of a finished run."""
     own, folder = HydraConfig.get(), _folder() / ".hydra"
     folder.mkdir(exist_ok=True)
-    files = {"config": config, "hydra": {"hydra": own}, "overrides": own.overrides.task}
+    files: dict[str, Any] = {
+        "config": config,
+        "hydra": {"hydra": own},
+        "overrides": own.overrides.task,
+    }
     for name, content in files.items():
         OmegaConf.save(OmegaConf.create(content), folder / f"{name}.yaml")
+
+
+def _is_first_copy() -> bool:
+    """DDP's further copies of the command are given the first one's folder."""
+    return not HydraConfig.get().job.name.startswith("train_ddp_process")
 
 
 def _folder() -> Path:
     return Path(HydraConfig.get().runtime.output_dir)
 
 
-@hydra.main(str(CONF), "train", version_base="1.3")
-def train(config: DictConfig) -> None:
+def train(config: DictConfig) -> float | None:
+    """Returns a validation figure, for a sweeper to optimise."""
     from nosepose.training import experiment  # here, so that --help need not wait for torch
 
     overrides = HydraConfig.get().overrides.task
     run = Path(str(config.resume)).expanduser() if config.resume else _folder()
     with _job(config, run):
         if config.resume:
-            experiment.resume(run, machine_options(config, overrides))
+            metrics = experiment.resume(
+                run, machine_options(config, overrides), config.trust is True
+            )
         else:
-            experiment.train(expand(config, overrides), run)
+            _check_strategy(config)
+            typed = [key for key, _ in map(split_override, overrides)]
+            metrics = experiment.train(expand(config, overrides), run, typed)
+        return _objective(metrics, config.optimized_metric)
+    return None  # a job that failed in a sweep
+
+
+def _check_strategy(config: DictConfig) -> None:
+    strategy, sweep = (
+        str(config.trainer.get("strategy")),
+        HydraConfig.get().mode == RunMode.MULTIRUN,
+    )
+    if sweep and strategy.startswith("ddp") and not re.search("spawn|fork", strategy):
+        raise InputError(
+            f"trainer.strategy={strategy} would start the whole sweep again on each device; "
+            "give only trainer.devices, or trainer.strategy=auto"
+        )
+
+
+def _objective(metrics: dict[str, float], name: str | None) -> float | None:
+    value = objective(metrics, name)
+    searching = "basic_sweeper" not in HydraConfig.get().sweeper._target_
+    if value is None and metrics and (name or searching):
+        figures = ", ".join(key for key in metrics if key.startswith("val"))
+        raise InputError(
+            f"optimized_metric={name}: choose one of {figures}"
+            if figures
+            else "the run has no validation figure to optimise; for a network, raise dataset.val"
+        )
+    return value
 
 
 def machine_options(config: DictConfig, overrides: Sequence[str]) -> Config:
     """The values of the options typed beside resume=."""
     typed = OmegaConf.create()
-    for key in {key for key, _ in map(split_override, overrides)} - {"resume"}:
+    for key in {key for key, _ in map(split_override, overrides)} - {"resume", "trust"}:
         option = "logger" if key.startswith("logger.") else key
         if option not in MACHINE_OPTIONS:
             raise InputError(
@@ -108,7 +163,6 @@ def machine_options(config: DictConfig, overrides: Sequence[str]) -> Config:
     return resolved(typed)
 
 
-@hydra.main(str(CONF), "eval", version_base="1.3")
 def evaluate(config: DictConfig) -> None:
     from nosepose.training.tasks import assessment
 

@@ -2,6 +2,8 @@
 
 import logging
 
+from nosepose.datamodules.crops import labelled
+from nosepose.datamodules.sources import DatasetSettings, title
 from nosepose.datasets.io import cache
 from nosepose.datasets.records import Record
 from nosepose.datasets.scenes import cached_scenes
@@ -9,15 +11,13 @@ from nosepose.datasets.splits.provenance import SplitProvenance
 from nosepose.errors import InputError
 from nosepose.evaluation.metrics.detected_poses import detected_pose_metrics
 from nosepose.evaluation.reports.detection import detection_report
-from nosepose.evaluation.reports.pose import augmented_metrics, pose_report
-from nosepose.evaluation.reports.report import Report
+from nosepose.evaluation.reports.pose import add_class_plots, augmented_metrics, pose_report
+from nosepose.evaluation.reports.report import Report, mean_and_spread
 from nosepose.inference.description import Description
-from nosepose.inference.detectors import Detector, build_detector
+from nosepose.inference.detectors import SingleStageDetector, build_detector
 from nosepose.inference.pose_model import PoseModel
 from nosepose.inference.runtime import Network
-from nosepose.training.pose.data import labelled
-from nosepose.training.settings import DatasetSettings
-from nosepose.training.sources import mark_model_labelled, title
+from nosepose.training.caveats import mark_model_labelled, mark_split_by_photo, split_by_photo
 
 log = logging.getLogger(__name__)
 
@@ -28,15 +28,17 @@ class Evaluator:
     def __init__(
         self,
         description: Description,
-        exposure: SplitProvenance,
+        provenance: SplitProvenance,
         dataset: DatasetSettings,
         records: list[Record],
         splits: tuple[str, ...] = ("val", "test"),
     ) -> None:
         self.dataset, self.title = dataset, title(dataset, records)
+        self.scores_poses = description.crop is not None
         self.faces: dict[str, list[Record]] = {}
+        self.by_photo: dict[str, int] = {}
         for split in splits:
-            if not (faces := exposure.held_out(records, split)):
+            if not (faces := provenance.held_out(records, split)):
                 continue
             # Reading the pictures now shows a damaged one before any training.
             if description.crop:
@@ -45,6 +47,7 @@ class Evaluator:
             else:
                 cached_scenes(faces)
             self.faces[split] = faces
+            self.by_photo[split] = split_by_photo(faces, records, provenance)
 
     def require(self, split: str) -> None:
         if split not in self.faces:
@@ -54,7 +57,10 @@ class Evaluator:
             )
 
     def score(
-        self, description: Description, network: Network, detector: Detector | None = None
+        self,
+        description: Description,
+        network: Network,
+        detector: SingleStageDetector | None = None,
     ) -> Report:
         """Metrics for each split; predictions and plots for the last one."""
         log.info(f"Scoring on {self.title}")
@@ -67,10 +73,23 @@ class Evaluator:
             else:
                 report = self._score_poses(PoseModel(network, description), detector, split)
             mark_model_labelled(report, self.dataset, faces, split)
+            mark_split_by_photo(report, self.by_photo[split], split)
             report.metrics |= earlier
         return report
 
-    def _score_poses(self, model: PoseModel, detector: Detector | None, split: str) -> Report:
+    def pooled(self, folds: list[Report]) -> Report:
+        """The folds' mean metrics, and confusion matrices over all their test faces."""
+        rows = [row | {"fold": i} for i, fold in enumerate(folds) for row in fold.predictions]
+        report = Report(mean_and_spread([fold.metrics for fold in folds]), rows)
+        if self.scores_poses:
+            add_class_plots(report, self.dataset.class_angles)
+        for caption in dict.fromkeys(text for fold in folds for text in fold.captions):
+            report.add_caption(caption)
+        return report
+
+    def _score_poses(
+        self, model: PoseModel, detector: SingleStageDetector | None, split: str
+    ) -> Report:
         dataset, faces, classes = self.dataset, self.faces[split], self.dataset.class_angles
         report = pose_report(model, faces, classes, split)
         if split == "test" and dataset.augmented_test > 1:

@@ -1,61 +1,43 @@
-"""The types and ranges of the options in conf/, whose files explain them."""
+"""The types and ranges of train.py's options, which the files in conf/ explain."""
 
-from typing import Annotated, Any, Literal, Self, TypeVar
+import re
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
-    BaseModel,
+    AfterValidator,
     ConfigDict,
     Field,
     NonNegativeFloat,
     NonNegativeInt,
     PositiveFloat,
     PositiveInt,
-    ValidationError,
-    field_validator,
     model_validator,
 )
 
+from nosepose.datamodules.augment.settings import AugmentSettings
+from nosepose.datamodules.sources import DatasetSettings
 from nosepose.errors import InputError
 from nosepose.geometry.crops import NOSE_ONLY_REGION, CropRule
-
-Share = Annotated[float, Field(ge=0, le=1)]
-Folds = Literal[1, 2, 6, 10, 14]
-Seed = Annotated[int, Field(ge=0, lt=2**32)]
-
-
-class Section(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True)
+from nosepose.modules.model import Model
+from nosepose.modules.optimizers import check_optimizer_name
+from nosepose.settings import Section, Seed, checked_options, parameters, validate
+from nosepose.training.config import Config
+from nosepose.training.targets import TARGET, class_named, is_target
 
 
-class DatasetSettings(Section):
-    """Keys that are not listed here are the reader's arguments."""
+def _naming_a_target(value: dict[str, Any]) -> dict[str, Any]:
+    if not is_target(value):
+        raise ValueError(f"needs a {TARGET}, as in {{{TARGET}: my_file.MyClass}}")
+    return value
 
-    model_config = ConfigDict(extra="allow")
-    name: str
-    reader: str
-    download: bool = False
-    model_labelled: str | None = None
-    val: NonNegativeFloat
-    test: NonNegativeFloat
-    classes: dict[Literal["yaw", "pitch"], Annotated[list[float], Field(min_length=2)]]
-    steps: PositiveInt
-    augmentation: Folds = 14
-    augmented_test: Folds = 1
-    detect_at: PositiveInt | None = None
-    negatives: str | None = None
 
-    @field_validator("classes")
-    @classmethod
-    def _rising(cls, classes: dict[str, list[float]]) -> dict[str, list[float]]:
-        return {axis: sorted(set(angles)) for axis, angles in classes.items()}
+def _not_a_test_figure(name: str) -> str:
+    if not name.startswith("val"):
+        raise ValueError("choose a val/ figure; one chosen by a test figure is no longer tested")
+    return name
 
-    @property
-    def arguments(self) -> dict[str, Any]:
-        return self.model_extra or {}
 
-    @property
-    def class_angles(self) -> dict[str, list[float]]:
-        return {str(axis): angles for axis, angles in self.classes.items()}
+Target = Annotated[dict[str, Any], AfterValidator(_naming_a_target)]
 
 
 class CropSettings(Section):
@@ -78,68 +60,15 @@ class CropSettings(Section):
         return CropRule(self.size, self.region, self.lift)
 
 
-class CnnSettings(Section):
-    name: Literal["cnn"]
-    target: Literal["yaw", "pitch", "both", "rotation"]
-    backbone: str
-    pretrained: bool
-    dropout: Annotated[float, Field(ge=0, lt=1)]
-    label_spread: NonNegativeFloat
-    label_error: NonNegativeFloat
-    mirror_average: bool
-    angle_weight: NonNegativeFloat = 0
-
-
-class SvmSettings(Section):
-    name: Literal["svm"]
-    target: Literal["yaw", "pitch", "both"]
-    descriptors: Annotated[
-        list[Literal["lgip", "lgip37", "lbp", "lgp", "gradient"]], Field(min_length=1)
-    ]
-    grids: Annotated[list[Annotated[int, Field(ge=1, le=10)]], Field(min_length=1)]
-    costs: Annotated[list[PositiveFloat], Field(min_length=1)]
-    gammas: Annotated[list[PositiveFloat], Field(min_length=1)]
-    search_folds: Annotated[int, Field(ge=2)]
-    max_crops: PositiveInt
-
-
-class DetectorSettings(Section):
-    name: Literal["detector", "faster_rcnn"]
-    backbone: str | None = None
-    pretrained: bool = False
-    patch: Annotated[int, Field(ge=96, multiple_of=32)]
-    second_look: Share | None = None
-    inside_face: bool = False
-    hard_negatives: Share
-    hidden_noses: Share
-    recall_weight: PositiveFloat
-    box_slack: NonNegativeFloat
-    trains: Annotated[list[Literal["scan", "close_up"]], Field(min_length=1)] = ["scan"]
-
-    @model_validator(mode="after")
-    def _has_a_close_up_network(self) -> Self:
-        if "close_up" in self.trains and (self.name != "detector" or self.second_look is None):
-            raise ValueError("only model=detector with a second_look has a close_up to train")
-        return self
-
-
-class AugmentSettings(Section):
-    folds: Folds
-    turn: NonNegativeFloat
-    shift: NonNegativeFloat
-    zoom: NonNegativeFloat
-    stretch: NonNegativeFloat
-    photometric: Share
-    occlusion: Share
-    balance: Share
-    keyhole: Share = 0
-    swing: NonNegativeFloat = 0
+def _optimizer(value: Any) -> Any:
+    return _naming_a_target(value) if isinstance(value, dict) else check_optimizer_name(value)
 
 
 class FitSettings(Section):
     steps: PositiveInt
     batch_size: Annotated[int, Field(ge=2)]
-    optimizer: Literal["muon", "adamw", "sgd"]
+    optimizer: Annotated[Any, AfterValidator(_optimizer)]
+    scheduler: Target | None = None
     lr: PositiveFloat
     weight_decay: NonNegativeFloat
     check_every: PositiveInt
@@ -148,9 +77,13 @@ class FitSettings(Section):
 
 
 class LoggerSettings(Section):
-    name: Literal["local", "wandb"]
+    """Keys that are not listed here each hold one of Lightning's loggers."""
+
+    model_config = ConfigDict(extra="allow")
+    __pydantic_extra__: dict[str, Target] = Field(init=False)
+    init: dict[str, Any] | None = None
+    """With these, a W&B run is begun."""
     faces: bool = False
-    init: dict[str, Any] = {}
 
 
 class TrainSettings(Section):
@@ -161,28 +94,53 @@ class TrainSettings(Section):
     folds: Annotated[int, Field(ge=2)] | None
     init: str | None
     threads: PositiveInt | None
+    optimized_metric: Annotated[str, AfterValidator(_not_a_test_figure)] | None = None
     dataset: DatasetSettings
     mix: list[DatasetSettings]
     test_on: DatasetSettings | None
-    model: Annotated[CnnSettings | SvmSettings | DetectorSettings, Field(discriminator="name")]
+    model: Target
     crop: CropSettings
     augment: AugmentSettings
     fit: FitSettings
     trainer: dict[str, Any]
+    callbacks: dict[str, Target | None] = Field(default_factory=dict)
     logger: LoggerSettings
 
+    @property
+    def model_class(self) -> type[Model]:
+        return class_named(self.model[TARGET], Model, "model")  # type: ignore[type-abstract]
 
-AnySection = TypeVar("AnySection", bound=Section)
+    @property
+    def model_options(self) -> dict[str, Any]:
+        return {key: value for key, value in self.model.items() if key != TARGET}
+
+    @property
+    def shared_options(self) -> dict[str, tuple[str, Any]]:
+        """The arguments that other sections give a model that takes them, with their options."""
+        fit = ("optimizer", "scheduler", "lr", "weight_decay")
+        shared = {name: (f"fit.{name}", getattr(self.fit, name)) for name in fit}
+        return shared | {"crop_size": ("crop.size", self.crop.size), "seed": ("seed", self.seed)}
 
 
-def validate(kind: type[AnySection], config: dict[str, Any]) -> AnySection:
-    try:
-        return kind.model_validate(config)
-    except ValidationError as error:
-        problem = error.errors()[0]
-        path = [str(part) for part in problem["loc"]]
-        if path[0] == "model":
-            del path[1:2]  # pydantic puts the model's name here
-        value = "" if isinstance(problem["input"], dict) else f"={problem['input']}"
-        reason = problem["msg"].removeprefix("Value error, ")
-        raise InputError(f"{'.'.join(path)}{value}: {reason}") from None
+def stage_sections(config: Config) -> dict[str, Config]:
+    """Each stage's whole config."""
+    root = {key: value for key, value in config.items() if key != "stages"}
+    if not (stages := config["stages"]):
+        raise InputError("stages: there is none; stages=single is the default")
+    for name in stages:  # each is a folder's name
+        if not re.fullmatch(r"\w[\w -]*", str(name)):
+            raise InputError(f"stages: {name!r} is no name for a stage; use letters, digits and _")
+    return {str(name): root | own for name, own in stages.items()}
+
+
+def stage_settings(config: Config) -> dict[str, TrainSettings]:
+    """This imports each stage's model class."""
+    stages = {name: validate(TrainSettings, one) for name, one in stage_sections(config).items()}
+    for stage in stages.values():
+        known, given = parameters(stage.model_class), stage.model_options
+        for name in given.keys() & stage.shared_options:
+            raise InputError(f"model.{name}: set {stage.shared_options[name][0]} instead")
+        checked_options(
+            known, {k: v for k, v in given.items() if not (k in known and is_target(v))}
+        )
+    return stages

@@ -19,8 +19,8 @@ from benchmarks.reproduction.running import LOCK_FILE, plan
 from benchmarks.reproduction.runs import Run, Workspace
 from nosepose.datasets.records import fingerprint
 from nosepose.errors import InputError
+from nosepose.settings import CONF
 from nosepose.training import checkpoints
-from nosepose.training.config import CONF
 from tests.support import write_table
 
 SVM = "{descriptors: [lgip37, lbp], grids: [1, 2], costs: [32], gammas: [1], search_folds: 2}"

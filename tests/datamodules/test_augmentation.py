@@ -11,7 +11,7 @@ from nosepose.datasets.rendering.renderer import render
 from nosepose.geometry.boxes import squares
 from nosepose.geometry.crops import CropRule, crop, crop_to_image, to_grey
 from nosepose.geometry.rotations import angles_to_rotations, rotations_to_angles
-from nosepose.training.pose.module import _angle_loss
+from nosepose.modules.pose_losses import angle_loss
 
 RULE, BOX = CropRule(), squares((63.5, 63.5), 0.4 * 96)
 
@@ -55,5 +55,5 @@ def test_photometric_changes_keep_a_dot_in_place():
 def test_the_angle_loss_is_the_error_in_pitch_and_roll(yaw):
     predicted = torch.tensor(angles_to_rotations([[yaw, 14, -7]] * 2))
     labels = torch.tensor([[yaw, 10, -5], [yaw, np.nan, np.nan]])
-    loss = _angle_loss(predicted, {"angles": labels, "pan_tilt": torch.zeros(2, dtype=bool)})
+    loss = angle_loss(predicted, {"angles": labels, "pan_tilt": torch.zeros(2, dtype=bool)})
     assert np.degrees(loss.item()) == pytest.approx((4 + 2) / 2, abs=1e-3)

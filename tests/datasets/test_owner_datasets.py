@@ -8,14 +8,13 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from nosepose.datamodules.sources import DatasetSettings, read_records, title
 from nosepose.datasets import faw3d, vw300
 from nosepose.datasets.labelling.estimated import shipped_angles
 from nosepose.errors import InputError
 from nosepose.geometry.boxes import box_centres, box_sides
 from nosepose.geometry.rotations import rotations_to_angles
 from nosepose.training.checkpoints import load_checkpoint
-from nosepose.training.settings import DatasetSettings
-from nosepose.training.sources import read_records, title
 from tests.datasets.owner_layouts import TIP, WRITERS, head, save, write_3dfaw
 from tests.support import composed, evaluate, rows, train
 

@@ -1,10 +1,11 @@
 import numpy as np
 import pytest
+import torch
 
 from nosepose.datasets.labels import Labels
 from nosepose.datasets.records import Record
 from nosepose.evaluation.metrics.detection import best_threshold, detection_metrics, match
-from nosepose.evaluation.metrics.pose import AngleMetrics, pose_metrics
+from nosepose.evaluation.metrics.pose import angle_metrics, pose_metrics
 from nosepose.evaluation.pose_plots import confusion_counts
 from nosepose.evaluation.reports.comparison import compare
 from nosepose.geometry.rotations import (
@@ -21,10 +22,10 @@ NOTHING = np.empty((0, 4))
 
 
 def scored(predicted, true, axes=("yaw", "pitch"), classes=CLASSES):
-    metrics = AngleMetrics(axes, classes)
+    metrics = angle_metrics(axes, classes)
     for one, other in zip(predicted, true, strict=True):  # batch by batch, as in training
-        metrics.update(np.array([one], float), np.array([other], float))
-    return metrics.compute()
+        metrics.update(torch.tensor([one]).float(), torch.tensor([other]).float())
+    return {name: value.item() for name, value in metrics.compute().items() if value.isfinite()}
 
 
 def test_strict_weak_mae_and_sd():

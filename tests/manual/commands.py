@@ -12,12 +12,18 @@ from hydra.core.override_parser.overrides_parser import OverridesParser
 
 from nosepose.cli.main import app, main
 from nosepose.cli.overrides import for_hydra
-from nosepose.training import config
+from nosepose.training.settings import stage_settings
 from tests.support import ROOT, composed
 
 SCRIPTS = {"train.py": "train", "eval.py": "eval"}
 UNTIL_STOPPED = ("app", "camera")
-OTHER_PROCESSES = ("hydra/launcher=", "trainer.devices=")
+OTHER_PROCESSES = (
+    "hydra/launcher=",
+    "trainer.devices=",
+    "trainer=ddp",
+    "trainer=gpu",
+    "hparams_search=",
+)
 """These would train at full size, perhaps on a cluster."""
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
 
@@ -62,7 +68,7 @@ def _compose(job, arguments):
     for index in range(max(map(len, choices), default=1)):
         settings = composed(job, *(values[index % len(values)] for values in choices))
         if job == "train":
-            config.stage_settings(settings)
+            stage_settings(settings)
 
 
 def _check_names(program, arguments):

@@ -18,7 +18,7 @@ import pytest
 import timm
 from matplotlib.figure import Figure
 
-from nosepose.training.settings import Section
+from nosepose.settings import Section
 from tests.manual import workspace
 from tests.manual.blocks import blocks_of, commands_of
 from tests.manual.commands import try_command

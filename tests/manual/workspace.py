@@ -18,7 +18,7 @@ from tests.datasets import layouts
 from tests.support import write_table
 
 CAPS = {"steps": 2, "batch_size": 2, "count": 24, "val": 2, "test": 4, "search_folds": 2}
-CAPS |= {"shape_faces": 3, "workers": 0, "augmented_test": 1}
+CAPS |= {"shape_faces": 3, "workers": 0, "augmented_test": 1, "check_every": 2}
 SEARCHED = ("descriptors", "grids", "costs", "gammas")
 
 

@@ -14,10 +14,9 @@ import typer
 import yaml
 from typer.testing import CliRunner
 
-from nosepose.training import config
-from nosepose.training.run_folder import read_config
+from nosepose.training.runs.folder import read_config
 from tests.clips import cut_short, portrait_frames, predict, write_clip
-from tests.support import BRIEF, PORTRAIT, ROOT, composed, nosepose, python, rows, train
+from tests.support import BRIEF, PORTRAIT, ROOT, nosepose, python, rows, stages, train
 
 ON_RAY = """
 import json, os
@@ -131,10 +130,8 @@ def test_the_sweeps_extremes_are_valid_commands(run, end):
     macros = create_sweep_command_args({"args": {k: {"value": v} for k, v in chosen.items()}})
     *program, logger, macro = sweep["command"]
     assert program == ["${env}", "nosepose", "train"]
-    (settings,) = config.stage_settings(
-        composed("train", logger, *macros[macro.strip("${}")])
-    ).values()
-    assert (settings.fit.lr, settings.logger.name) == (chosen["fit.lr"], "wandb")
+    (settings,) = stages(logger, *macros[macro.strip("${}")])
+    assert settings.fit.lr == chosen["fit.lr"]
     assert sweep["project"] == settings.logger.init["project"]
     assert sweep["metric"]["name"] in json.loads((run / "metrics.json").read_text())
 
@@ -153,7 +150,7 @@ def test_the_workspace_shows_what_runs_log(run, monkeypatch):
         *(f"plots/{path.stem}" for path in (run / "plots").iterdir()),
     }
     shown = {*recipe.CURVES, *recipe.POSES, *recipe.PLOTS}
-    assert shown - logged == {"val/loss", "plots/detection_curve"}  # these are a detector's
+    assert shown - logged == {"plots/detection_curve"}  # a detector's
     assert all(name in sent for name in shown)
     stored = read_config(run)
     for section, option in (name.split(".") for name in recipe.OPTIONS):

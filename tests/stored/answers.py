@@ -16,7 +16,7 @@ LABELS = Path("photos/noses.csv")
 
 def contents_of(path):
     checkpoint, _ = open_model(path)
-    splits = {name: sorted(met) for name, met in checkpoint.exposure.pictures.items()}
+    splits = {name: sorted(met) for name, met in checkpoint.provenance.pictures.items()}
     return json.loads(checkpoint.description.to_json()) | {"splits": splits}
 
 

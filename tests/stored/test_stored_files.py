@@ -12,7 +12,7 @@ from nosepose import NosePose
 from nosepose.cli.main import app
 from nosepose.datasets import points, table
 from nosepose.training import experiment
-from nosepose.training.run_folder import read_config
+from nosepose.training.runs.folder import read_config
 from tests.stored.answers import LABELS, answers_of, contents_of
 from tests.support import ROOT, evaluate, rows
 

@@ -5,8 +5,8 @@ import pytest
 from benchmarks.reproduction.catalogue import GRIDS, Scores, experiments, read_chapters
 from benchmarks.reproduction.running import plan
 from benchmarks.reproduction.runs import Run, Workspace
-from nosepose.training.config import CONF, stage_settings
-from nosepose.training.settings import validate
+from nosepose.settings import CONF, validate
+from nosepose.training.settings import stage_settings
 from nosepose.training.tasks.assessment import _TASKS
 
 FOLDER = CONF / "experiment"

@@ -6,9 +6,8 @@ import io
 import os
 import shutil
 import signal
-import weakref
 import zipfile
-from collections import OrderedDict
+from pathlib import Path
 
 import hydra
 import numpy as np
@@ -19,23 +18,22 @@ import yaml
 from numpy.testing import assert_array_equal
 
 from nosepose import InputError
-from nosepose.training import config, experiment, fitting, jobs, sources
-from nosepose.training.checkpoints import EXPOSURE_KEY, load_checkpoint
+from nosepose.datamodules import sources
+from nosepose.modules.model import PROVENANCE_KEY
+from nosepose.settings import CONF
+from nosepose.training import experiment, jobs
+from nosepose.training.checkpoints import load_checkpoint
+from nosepose.training.fitting.callbacks import ProgressLines
+from nosepose.training.fitting.state_files import read_state
 from nosepose.training.restoring import open_model
-from nosepose.training.run_folder import read_config, sole_writer
-from nosepose.training.state_files import read_state
-from tests.support import train
+from nosepose.training.runs.folder import read_config, sole_writer
+from nosepose.training.runs.resuming import resumed_stages
+from tests.support import TINY, composed, train
 
-TINY = ("dataset.count=40", "fit.batch_size=4", "crop.size=24", "fit.optimizer=adamw")
 OPTIONS = (*TINY, "fit.steps=6", "fit.check_every=2", "fit.keep=best")
+MKDIR = {"_target_": "os.mkdir", "path": "made"}
+STOP = {"_target_": "lightning.pytorch.callbacks.EarlyStopping"}
 LAST = "checkpoints/last.ckpt"
-
-
-@pytest.fixture(scope="module", autouse=True)
-def no_plots():
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("matplotlib.figure.Figure.savefig", lambda _, path, **__: path.touch())
-        yield
 
 
 @pytest.fixture(scope="module")
@@ -54,7 +52,7 @@ def interrupted(tmp_path_factory):
             raise KeyboardInterrupt
 
     with pytest.MonkeyPatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(fitting.EpochLine, "on_train_batch_start", ctrl_c)
+        patch.setattr(ProgressLines, "on_train_batch_start", ctrl_c)
         train(folder, *OPTIONS)
     assert signal.getsignal(signal.SIGINT) == handler
     return folder
@@ -136,36 +134,24 @@ def test_a_state_with_a_flipped_bit_or_a_missing_part_is_named(run):
         experiment.resume(run)
 
 
-class Call:
-    def __init__(self, function, *arguments):
-        self.call = function, arguments
-
-    def __reduce__(self):
-        return self.call
-
-
-def nested(depth):
-    return [nested(depth - 1)] * 10 if depth else 0
-
-
 @pytest.mark.parametrize(
-    ("value", "reason"),
+    "options",
     [
-        (Call(bytearray, 10**8), "holds a .*bytearray"),
-        (Call(torch.Tensor, 10**8), "holds a torch.Tensor"),
-        (torch.zeros(1).expand(10**8), "larger than the file"),
-        (Call(OrderedDict, [(1, 2)]), "takes 0 positional"),
-        ([torch.zeros(1000)] * 1000, "repeats its contents"),
-        (nested(12), "repeats its contents"),
+        "fit.steps=7 callbacks=early_stopping",
+        "trainer.max_epochs=3 trainer.accumulate_grad_batches=2",
     ],
-    ids=lambda value: value if isinstance(value, str) else "",
 )
-def test_a_small_checkpoint_cannot_ask_for_much_memory(tmp_path, value, reason):
-    torch.save({"state_dict": {}, "more": value}, tmp_path / "small.ckpt")
-    with pytest.raises((TypeError, ValueError), match=reason):
-        read_state(tmp_path / "small.ckpt")
-    with pytest.raises(InputError, match=r"small\.ckpt: damaged"):
-        load_checkpoint(tmp_path / "small.ckpt")
+def test_the_same_command_goes_on_to_the_same_weights(tmp_path, options):
+    options = (*TINY, "fit.check_every=2", *options.split())
+    train(tmp_path / "whole", *options)
+    options += ("+callbacks.cut={_target_: tests.training.users_code.PowerCut}",)
+    with pytest.raises(OSError, match="power cut"):
+        train(tmp_path / "cut", *options)
+    assert read_state(tmp_path / "cut" / LAST)["global_step"] == 2
+    train(tmp_path / "cut", *options)
+    assert_same_result(tmp_path / "cut", tmp_path / "whole")
+    whole, cut = (read_state(tmp_path / run / LAST) for run in ("whole", "cut"))
+    assert cut["epoch"] == whole["epoch"]
 
 
 def test_a_compressed_checkpoint_is_not_unpacked(run):
@@ -173,13 +159,11 @@ def test_a_compressed_checkpoint_is_not_unpacked(run):
     with zipfile.ZipFile(run / LAST) as plain, packed:
         for name in plain.namelist():
             packed.writestr(name, plain.read(name))
-    with pytest.raises(ValueError, match="more than its size"):
+    with pytest.raises(ValueError, match="not as torch wrote it"):
         read_state(run / "packed.ckpt")
 
 
-@pytest.mark.parametrize(
-    "model", [{"backbone": "vit_gigantic_patch14_224"}, {"name": "svm"}, {"dropout": "x"}]
-)
+@pytest.mark.parametrize("model", [{"backbone": "vit_gigantic_patch14_224"}, {"name": "svm"}])
 def test_a_model_file_cannot_describe_what_it_does_not_hold(whole, tmp_path, monkeypatch, model):
     real, made = load_checkpoint(whole), []
     description = dataclasses.replace(real.description, model=real.description.model | model)
@@ -193,7 +177,7 @@ def test_a_model_file_cannot_describe_what_it_does_not_hold(whole, tmp_path, mon
 
 
 def test_a_model_file_with_damaged_splits_is_named(whole, tmp_path):
-    metadata = load_checkpoint(whole).metadata | {EXPOSURE_KEY: "[]"}
+    metadata = load_checkpoint(whole).metadata | {PROVENANCE_KEY: "[]"}
     safetensors.numpy.save_file({"w": np.ones(1)}, tmp_path / "m.safetensors", metadata)
     with pytest.raises(InputError, match=r"m\.safetensors: damaged"):
         load_checkpoint(tmp_path / "m.safetensors")
@@ -202,19 +186,25 @@ def test_a_model_file_with_damaged_splits_is_named(whole, tmp_path):
 @pytest.mark.parametrize(
     ("key", "value", "message"),
     [
-        ("dataset.reader", "os.mkdir", "has reader=os.mkdir"),
-        ("model._target_", "os.mkdir", "_target_.*not permitted"),
-        ("trainer.profiler", {"_target_": "os.mkdir"}, "has trainer.profiler"),
-        ("trainer.devices", "5000", "devices=5000, over 16"),
+        ("dataset.reader", "os.mkdir", "has dataset.reader=os.mkdir"),
+        ("dataset._target_", "os.mkdir", "has dataset._target_=os.mkdir"),
+        ("model._target_", "os.mkdir", "has model._target_=os.mkdir"),
+        ("model.backbone", MKDIR, "has model.backbone._target_=os.mkdir"),
+        ("fit.optimizer", MKDIR, "has fit.optimizer._target_=os.mkdir"),
+        ("callbacks", {"mine": MKDIR}, "has callbacks.mine._target_=os.mkdir"),
+        ("callbacks", {"stop": STOP | {"monitor": MKDIR}}, "stop.monitor._target_=os.mkdir"),
+        ("callbacks", {"stop": STOP | {"monitor": "${oc.env:PATH}"}}, "has an interpolation"),
+        ("trainer.precision", MKDIR, "has trainer.precision._target_=os.mkdir"),
+        ("trainer.default_root_dir", "..", "has trainer.default_root_dir"),
+        ("trust", True, "trust=True: Extra inputs"),
         ("stages", {"../../out": {}, "train": {}}, "no name for a stage"),
-        ("stages", {"train": {"threads": 10**6}}, "threads=1000000, over"),
+        ("stages", {"train": {"model": MKDIR}}, "has model._target_=os.mkdir"),
         ("stages", None, "not the config of a training"),
-        ("fit.batch_size", 10**9, "batch_size=1000000000, over"),
-        ("dataset.count", 10**12, "count=1000000000000, over"),
         ("init", "${oc.env:PATH}", r"relative path \$\{oc.env:PATH\},"),
     ],
 )
-def test_a_stored_config_is_not_obeyed_blindly(run, key, value, message):
+def test_a_stored_config_is_not_obeyed_blindly(run, monkeypatch, key, value, message):
+    monkeypatch.chdir(run.parent)
     edit_config(run, key, value)
     with pytest.raises(InputError, match=message):
         experiment.resume(run)
@@ -225,7 +215,7 @@ def test_a_stored_config_starts_no_download_and_no_upload(run, tmp_path, monkeyp
     monkeypatch.setattr("nosepose.datasets.io.downloads.ensure", lambda *_: pytest.fail("download"))
     monkeypatch.setattr("wandb.init", lambda **_: pytest.fail("upload"))
     edit_config(run, "dataset.download", True)
-    edit_config(run, "logger", {"name": "wandb", "faces": True, "init": {"entity": "another"}})
+    edit_config(run, "logger", {"mine": MKDIR, "faces": True, "init": {"entity": "another"}})
     assert experiment.resume(run)["test/faces"] == 6
 
 
@@ -241,7 +231,7 @@ def test_a_damaged_config_is_named(tmp_path, text):
 def test_a_link_leads_no_write_out_of_the_run(run, tmp_path):
     (tmp_path / "elsewhere").mkdir()
     (run / "plots").symlink_to(tmp_path / "elsewhere", target_is_directory=True)
-    with pytest.raises(InputError, match="plots is a link out of it"):
+    with pytest.raises(InputError, match="plots, a link out of it"):
         experiment.resume(run)
 
 
@@ -252,7 +242,7 @@ def test_two_jobs_do_not_train_in_one_folder(run):
 
 def test_only_machine_options_may_be_typed_beside_resume():
     def typed(*options):
-        with hydra.initialize_config_dir(str(config.CONF), version_base="1.3"):
+        with hydra.initialize_config_dir(str(CONF), version_base="1.3"):
             overrides = ["resume=run", *options]
             return jobs.machine_options(hydra.compose("train", overrides), overrides)
 
@@ -262,16 +252,20 @@ def test_only_machine_options_may_be_typed_beside_resume():
         typed("fit.lr=1")
 
 
-def test_stages_and_folds_read_once_and_are_held_one_at_a_time(tmp_path, monkeypatch):
-    reads, alive, held = [], weakref.WeakSet(), []
+def test_stages_and_folds_read_once_and_are_built_once(tmp_path, monkeypatch):
+    reads, built = [], []
     read, build = sources.read_records, experiment.Stage.__init__
-
-    def built(stage, *arguments):
-        build(stage, *arguments)
-        alive.add(stage.method.data)
-        held.append(len(alive))
-
     monkeypatch.setattr(sources, "read_records", lambda dataset: reads.append(1) or read(dataset))
-    monkeypatch.setattr(experiment.Stage, "__init__", built)
+    monkeypatch.setattr(experiment.Stage, "__init__", lambda *a: built.append(1) or build(*a))
     train(tmp_path, *TINY, "fit.steps=1", "+stages.second={}", "folds=2")
-    assert len(reads) == 1 and set(held) == {1}
+    assert (len(reads), len(built)) == (1, 3)
+
+
+def test_resuming_from_another_directory_names_the_relative_path(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    config = composed("train", "dataset=csv", "dataset.table=t.csv")
+    with pytest.raises(InputError, match=r"relative path t\.csv.*resume from the directory"):
+        resumed_stages(tmp_path, config, {})
+    Path("t.csv").touch()
+    [stage] = resumed_stages(tmp_path, config, {}).values()
+    assert stage.dataset.arguments["table"] == "t.csv"

@@ -28,7 +28,6 @@ def test_a_training_on_one_thread_cuts_and_searches_on_one(tmp_path, monkeypatch
 
         monkeypatch.setattr(module, "ThreadPoolExecutor", pool)
     monkeypatch.setenv("NOSEPOSE_CACHE", str(tmp_path / "cache"))
-    monkeypatch.setattr("matplotlib.figure.Figure.savefig", lambda _, path, **__: path.touch())
     train(tmp_path / "run", *SVM, "dataset.count=20", "augment.folds=1", "threads=1")
     assert sizes == {workers: {1}, search: {1}}
 

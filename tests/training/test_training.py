@@ -12,14 +12,14 @@ from numpy.testing import assert_array_equal
 
 from nosepose import InputError, NosePose
 from nosepose.datasets import synthetic
-from nosepose.training import config, fitting
+from nosepose.evaluation import pose_plots
+from nosepose.settings import CONF
 from nosepose.training.checkpoints import load_checkpoint
 from nosepose.training.export import export
-from nosepose.training.pose.data import AugmentedCrops
-from nosepose.training.restoring import module_of
-from nosepose.training.run_folder import read_config
+from nosepose.training.restoring import load_model
+from nosepose.training.runs.folder import read_config
 from tests.datasets import layouts
-from tests.support import BRIEF, composed, evaluate, real, rows, train, write_table
+from tests.support import BRIEF, TINY, evaluate, real, rows, stages, train, write_table
 
 SMALL = ("dataset.count=600", "fit.steps=150", "fit.batch_size=32")
 SVM = ("model=svm", "model.grids=[2,4]", "model.descriptors=[lgip37]", "model.costs=[8]")
@@ -56,7 +56,7 @@ def test_the_default_model_learns_and_reports(run):
 
 
 def test_the_default_network_is_the_papers(run):
-    kinds = [type(layer) for layer in module_of(load_checkpoint(run)).modules()]
+    kinds = [type(layer) for layer in load_model(run).modules()]
     assert (kinds.count(torch.nn.Conv2d), kinds.count(torch.nn.Linear)) == (5, 3)
 
 
@@ -86,37 +86,15 @@ def test_fine_tuning_on_another_split_never_tests_on_trained_faces(run, tmp_path
     assert set() < scored_images(tmp_path) < scored_images(run)
 
 
-def test_an_interrupted_run_resumes_to_the_same_weights(tmp_path, monkeypatch):
-    options = (*BRIEF, "fit.steps=5", "fit.check_every=2")
-    train(tmp_path / "whole", *options)
-
-    def crash(_, trainer, *__):
-        if trainer.global_step == 3:
-            raise OSError("power cut")
-
-    with monkeypatch.context() as patch, pytest.raises(OSError, match="power cut"):
-        patch.setattr(fitting.EpochLine, "on_train_batch_start", crash)
-        train(tmp_path / "cut", *options)
-    assert torch.load(tmp_path / "cut/checkpoints/last.ckpt")["global_step"] == 2
-    train(tmp_path / "cut", *options)
-    whole, cut = (load_checkpoint(tmp_path / name).arrays for name in ("whole", "cut"))
-    for name, array in whole.items():
-        assert_array_equal(cut[name], array)
-
-
-def test_batches_depend_on_the_seed_and_the_step_alone():
-    def batches(seed):
-        settings = config.stage_settings(composed("train", f"seed={seed}"))["train"]
-        return AugmentedCrops(synthetic.read(20), settings)
-
-    first, again = batches(0), batches(0)
-    assert not np.array_equal(first[1]["crops"], first[2]["crops"])
-    assert not np.array_equal(first[2]["crops"], batches(1)[2]["crops"])
-    assert_array_equal(first[2]["crops"], again[2]["crops"])
-
-
-def test_cross_validation_tests_each_face_once(tmp_path):
+def test_cross_validation_tests_each_face_once_and_pools_its_confusions(tmp_path, monkeypatch):
+    counted, plot = [], pose_plots.confusion_plot
+    monkeypatch.setattr(
+        pose_plots, "confusion_plot", lambda n, *rest: counted.append(n) or plot(n, *rest)
+    )
     metrics = train(tmp_path, *BRIEF, "folds=3")
+    *folds, pooled = (counts for counts in counted[::2] if counts.sum() > 30)  # strict, on test
+    assert len(folds) == 3 and (tmp_path / "plots/yaw_confusion_strict.png").exists()
+    assert_array_equal(pooled, sum(folds))
     errors = [metrics_of(tmp_path / f"fold_{i}")["test/mae"] for i in range(3)]
     assert metrics["test/mae"] == pytest.approx(np.mean(errors), abs=1e-3)
     assert metrics["test/mae_std"] == pytest.approx(np.std(errors, ddof=1), abs=1e-3)
@@ -128,8 +106,8 @@ def test_cross_validation_tests_each_face_once(tmp_path):
 def test_stages_keep_the_backbone_and_replace_a_head_with_other_classes(tmp_path, table):
     layouts.write_pointing04(tmp_path / "data")
     options = ("dataset=pointing04", f"dataset.root={tmp_path / 'data'}", "model.target=both")
-    stages = ("stages=pretrain", f"stages.pretrain.dataset={table}", "stages.finetune.fit.lr=1e-9")
-    metrics = train(tmp_path / "run", *options, *BRIEF[1:], *stages, "dataset.classes.pitch=[-9,9]")
+    two = ("stages=pretrain", f"stages.pretrain.dataset={table}", "stages.finetune.fit.lr=1e-9")
+    metrics = train(tmp_path / "run", *options, *BRIEF[1:], *two, "dataset.classes.pitch=[-9,9]")
     first, last = map(load_checkpoint, [tmp_path / "run/stages/pretrain", tmp_path / "run"])
     weights = "backbone.0.0.weight"
     assert np.allclose(first.arrays[weights], last.arrays[weights], atol=1e-6)
@@ -140,7 +118,7 @@ def test_stages_keep_the_backbone_and_replace_a_head_with_other_classes(tmp_path
 
 def test_mixing_adds_only_training_faces_and_test_on_scores_the_rest(tmp_path, table):
     train(tmp_path, *BRIEF, f"mix=[{table}]", f"test_on={table}")
-    assert len(load_checkpoint(tmp_path).exposure.pictures["train"]) == 90 + 40
+    assert len(load_checkpoint(tmp_path).provenance.pictures["train"]) == 90 + 40
     assert len(scored_images(tmp_path)) == 60 - 40
 
 
@@ -189,7 +167,9 @@ def test_an_svm_reloads_without_pickle_to_the_same_figures(tmp_path, monkeypatch
 
 
 def test_afw_trains_and_reports_the_papers_augmented_test(tmp_path):
-    metrics = train(tmp_path, "dataset=afw", f"dataset.root={real('afw')}", "fit.steps=150")
+    metrics = train(
+        tmp_path, "dataset=afw", f"dataset.root={real('afw')}", "fit.steps=150", "fit.batch_size=32"
+    )
     assert metrics["test/yaw_weak"] > 78  # always answering 0 scores about 65
     assert metrics["test_augmented/faces"] == 14 * metrics["test/faces"]
 
@@ -198,12 +178,12 @@ def test_afw_trains_and_reports_the_papers_augmented_test(tmp_path):
     "option",
     sorted(
         f"{path.parent.name}={path.stem}"
-        for path in config.CONF.glob("*/*.yaml")
+        for path in CONF.glob("*/*.yaml")
         if path.parent.name != "task"
     ),
 )
 def test_every_training_config_is_valid(option):
-    assert config.stage_settings(composed("train", option))
+    assert stages(option)
 
 
 @pytest.mark.parametrize(
@@ -221,6 +201,14 @@ def test_every_training_config_is_valid(option):
         ("fit.keep=best dataset.val=0", r"needs validation faces"),
         ("dataset.test=500", r"leaves none of 120 faces"),
         ("fit.lr=1e30 fit.optimizer=sgd", r"the loss is nan"),
+        ("fit.optimizer=adm", r"fit.optimizer=adm: choose muon"),
+        ("+model.width=3", r"model.width=3: Extra inputs"),
+        ("+model.lr=3", r"model.lr: set fit.lr instead"),
+        ("+trainer.max_epochs=2", r"fit.steps and trainer.max_epochs both"),
+        ("+trainer.speed=2", r"trainer: .*'speed'"),
+        ("+callbacks.mine={_target_:no.Such}", r"callbacks.mine: cannot make no.Such: No module"),
+        ("+callbacks.mine={_target_:builtins.list}", r"not a lightning.Callback"),
+        ("optimized_metric=test/mae", r"choose a val/ figure"),
         ("init=nowhere", r"nowhere: no such run or checkpoint"),
         ("init={run} model.backbone=compact", r"another network; add model.backbone=alexnet"),
         ("init={run} model=detector", r"holds model=cnn"),
@@ -228,7 +216,7 @@ def test_every_training_config_is_valid(option):
 )
 def test_a_bad_option_stops_the_job_without_a_model(run, tmp_path, options, message):
     with pytest.raises(InputError, match=message):
-        train(tmp_path, *BRIEF, *options.format(run=run).split())
+        train(tmp_path, *BRIEF, *options.replace("{run}", str(run)).split())
     assert not list(tmp_path.rglob("*.ckpt"))
 
 
@@ -255,10 +243,30 @@ def test_changed_labels_never_meet_the_old_model(tmp_path):
         train(tmp_path / "other", *options)
 
 
+def test_results_say_when_nothing_told_people_apart(run, tmp_path, capsys, monkeypatch):
+    labels, captions = write_table(tmp_path / "data", 20), set()
+    labels.write_text(re.sub(r"p\d+", "", labels.read_text()))
+    data = ("dataset=csv", f"dataset.table={labels}")
+
+    def save(figure, path, **_):
+        captions.add(figure.get_supxlabel())
+        path.touch()
+
+    monkeypatch.setattr("matplotlib.figure.Figure.savefig", save)
+    metrics = train(tmp_path, *data, *TINY[1:], "fit.steps=1")
+    assert metrics["test/split_by_photo_faces"] == metrics["test/faces"] == 4
+    assert {row["held_out"] for row in rows(tmp_path / "predictions.csv")} == {"split by photo"}
+    assert "Split by photo" in capsys.readouterr().out
+    assert any(caption.startswith("Split by photo") for caption in captions)
+    assert evaluate(tmp_path / "again", *data, f"checkpoint={tmp_path}") == metrics
+    # A model that has met none of these photos was not split from them at all.
+    others = metrics_of(run) | evaluate(tmp_path / "new", *data, f"checkpoint={run}")
+    assert not [name for name in others if "by_photo" in name]
+
+
 def test_a_typed_option_holds_for_every_stage():
     def rates(*options):
-        stages = config.stage_settings(composed("train", "stages=pretrain", *options))
-        return [stage.fit.lr for stage in stages.values()]
+        return [stage.fit.lr for stage in stages("stages=pretrain", *options)]
 
     assert rates() == [0.002, 0.001]
     assert rates("fit.lr=0.5") == [0.5, 0.5]

@@ -7,4 +7,4 @@ cpus_per_task: 4
 mem_gb: 16
 timeout_min: 240
 max_num_timeout: 20  # a job that runs out of time is queued again, and resumes
-tasks_per_node: 1    # also with several trainer.devices: the job starts its own processes
+tasks_per_node: 1    # with several trainer.devices, the job starts its own processes

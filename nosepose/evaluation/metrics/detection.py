@@ -5,7 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 import torch
+from torch import Tensor
+from torchmetrics import Metric
 from torchmetrics.detection import MeanAveragePrecision
+from torchmetrics.utilities import dim_zero_cat
 
 from nosepose.geometry.boxes import box_centres, contains, intersection_coefficients
 from nosepose.inference.detectors import Detections
@@ -65,6 +68,38 @@ def detection_metrics(matches: Sequence[Match], threshold: float) -> dict[str, f
     }
 
 
+class DetectionMetrics(Metric):
+    """`detection_metrics` over the pictures of all batches and processes."""
+
+    full_state_update = False
+    found: list[Tensor]
+    true: list[Tensor]
+    counts: list[Tensor]
+
+    def __init__(self, threshold: float) -> None:
+        super().__init__()
+        self.threshold = threshold
+        for name in ("found", "true", "counts"):
+            self.add_state(name, [], dist_reduce_fx="cat")
+
+    def update(self, picture: Match) -> None:
+        found = np.column_stack(picture.found)
+        self.found.append(torch.tensor(found, dtype=torch.float32, device=self.device))
+        self.true.append(torch.tensor(picture.true, dtype=torch.float32, device=self.device))
+        self.counts.append(torch.tensor([[len(found), len(picture.true)]], device=self.device))
+
+    def compute(self) -> dict[str, Tensor]:
+        found, true, counts = (dim_zero_cat(s).cpu() for s in (self.found, self.true, self.counts))
+        pictures = zip(
+            found.split(counts[:, 0].tolist()), true.split(counts[:, 1].tolist()), strict=True
+        )
+        matches = [
+            Match(Detections(f[:, :4].numpy(), f[:, 4].numpy()), t.numpy()) for f, t in pictures
+        ]
+        figures = detection_metrics(matches, self.threshold)
+        return {name: torch.tensor(float(value)) for name, value in figures.items()}
+
+
 def best_threshold(matches: Sequence[Match], beta: float = 1) -> float:
     """The score with the best F-measure, where recall weighs `beta` times precision.
 
@@ -88,7 +123,9 @@ def _average_precision(matches: Sequence[Match]) -> float:
     def objects(boxes: np.ndarray) -> dict[str, torch.Tensor]:
         return {"boxes": torch.tensor(boxes), "labels": torch.zeros(len(boxes), dtype=torch.long)}
 
-    metric = MeanAveragePrecision(iou_thresholds=[0.5], backend="faster_coco_eval")
+    metric = MeanAveragePrecision(
+        iou_thresholds=[0.5], backend="faster_coco_eval", sync_on_compute=False
+    )
     metric.warn_on_many_detections = False
     metric.update(
         [objects(m.found.boxes) | {"scores": torch.tensor(m.found.scores)} for m in matches],

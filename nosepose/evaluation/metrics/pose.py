@@ -1,12 +1,13 @@
 """The papers' pose metrics as torchmetrics, and those for full rotations."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import torch
 from scipy.stats import spearmanr
 from torch import Tensor
-from torchmetrics import Metric
+from torchmetrics import Metric, MetricCollection
 
 from nosepose.datasets.labels import Classes, Labels, nearest_classes
 from nosepose.geometry.rotations import (
@@ -20,18 +21,25 @@ from nosepose.inference.pose_model import Estimates
 FEWEST_CLASSES_FOR_WEAK = 6
 
 
-class _Mean(Metric):
-    """Keeps float64 sums on the CPU, which some accelerators cannot."""
+Angles = Tensor | np.ndarray
+"""N×3 degrees of yaw, pitch and roll; NaN where one is not labelled or not predicted."""
 
+
+def _array(angles: Angles) -> np.ndarray:
+    return angles.detach().cpu().numpy() if isinstance(angles, Tensor) else angles
+
+
+class _Mean(Metric):
     full_state_update = False
     sums: Tensor
 
-    def __init__(self) -> None:
-        super().__init__()
-        self.add_state("sums", torch.zeros(3, dtype=torch.float64), dist_reduce_fx="sum")
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**options)
+        self.add_state("sums", torch.zeros(3), dist_reduce_fx="sum")
 
     def _add(self, values: np.ndarray) -> None:
-        self.sums += torch.tensor([values.size, values.sum(), np.square(values, dtype=float).sum()])
+        squares = np.square(values, dtype=float)
+        self.sums += self.sums.new_tensor([values.size, values.sum(), squares.sum()])
 
     def compute(self) -> Tensor:
         return self.sums[1] / self.sums[0]
@@ -45,13 +53,14 @@ class ClassAccuracy(_Mean):
 
     higher_is_better = True
 
-    def __init__(self, classes: Classes, tolerance: int) -> None:
-        super().__init__()
+    def __init__(self, classes: Classes, tolerance: int, **options: Any) -> None:
+        super().__init__(**options)
         self.classes, self.tolerance = classes, tolerance
 
-    def update(self, predicted: np.ndarray, true: np.ndarray) -> None:
+    def update(self, predicted: Angles, true: Angles) -> None:
+        predicted, true = _array(predicted), _array(true)
         columns = [AXES.index(axis) for axis in self.classes]
-        right = np.isfinite(predicted[:, columns]).all(1)
+        right = np.all(np.isfinite(predicted[:, columns]), axis=1)
         for column, angles in zip(columns, self.classes.values(), strict=True):
             a, b = (nearest_classes(np.nan_to_num(x[:, column]), angles) for x in (predicted, true))
             right &= np.abs(a - b) <= self.tolerance
@@ -63,12 +72,12 @@ class MeanAbsoluteError(_Mean):
 
     higher_is_better = False
 
-    def __init__(self, axes: Sequence[str]) -> None:
-        super().__init__()
+    def __init__(self, axes: Sequence[str], **options: Any) -> None:
+        super().__init__(**options)
         self.columns = [AXES.index(axis) for axis in axes]
 
-    def update(self, predicted: np.ndarray, true: np.ndarray) -> None:
-        errors = absolute_errors(predicted, true)[:, self.columns]
+    def update(self, predicted: Angles, true: Angles) -> None:
+        errors = absolute_errors(_array(predicted), _array(true))[:, self.columns]
         self._add(errors[np.isfinite(errors)])
 
 
@@ -79,34 +88,26 @@ class ErrorDeviation(MeanAbsoluteError):
         return (self.sums[2] / self.sums[0] - super().compute() ** 2).clamp(min=0).sqrt()
 
 
-class AngleMetrics:
+def angle_metrics(
+    axes: Sequence[str], classes: Classes, prefix: str = "", **options: Any
+) -> MetricCollection:
     """Every metric that applies to a model's axes and a dataset's classes."""
-
-    def __init__(self, axes: Sequence[str], classes: Classes) -> None:
-        self.metrics: dict[str, Metric] = {}
-        scored = {axis: {axis: classes[axis]} for axis in axes if axis in classes}
-        if len(scored) == 2:
-            scored["both"] = {axis: classes[axis] for axis in scored}
-        for name, these in scored.items():
-            self.metrics[f"{name}_strict"] = ClassAccuracy(these, 0)
-            if min(map(len, these.values())) >= FEWEST_CLASSES_FOR_WEAK:
-                self.metrics[f"{name}_weak"] = ClassAccuracy(these, 1)
-        for prefix, over in [("", axes), *((f"{a}_", [a]) for a in axes)]:
-            self.metrics[f"{prefix}mae"] = MeanAbsoluteError(over)
-            self.metrics[f"{prefix}sd"] = ErrorDeviation(over)
-
-    def update(self, predicted: np.ndarray, true: np.ndarray) -> None:
-        for metric in self.metrics.values():
-            metric.update(predicted, true)
-
-    def compute(self) -> dict[str, float]:
-        """Leaves out the metrics for which no face had labels."""
-        values = {name: float(metric.compute()) for name, metric in self.metrics.items()}
-        return {name: value for name, value in values.items() if np.isfinite(value)}
-
-    def reset(self) -> None:
-        for metric in self.metrics.values():
-            metric.reset()
+    metrics: dict[str, Metric] = {}
+    scored = {axis: {axis: classes[axis]} for axis in axes if axis in classes}
+    if len(scored) == 2:
+        scored["both"] = {axis: classes[axis] for axis in scored}
+    for name, these in scored.items():
+        metrics[f"{name}_strict"] = ClassAccuracy(these, 0, **options)
+        if min(map(len, these.values())) >= FEWEST_CLASSES_FOR_WEAK:
+            metrics[f"{name}_weak"] = ClassAccuracy(these, 1, **options)
+    for start, over in [("", axes), *((f"{a}_", [a]) for a in axes)]:
+        metrics[f"{start}mae"] = MeanAbsoluteError(over, **options)
+        metrics[f"{start}sd"] = ErrorDeviation(over, **options)
+    # It would otherwise merge metrics whose sums happen to agree after the first batch.
+    collection = MetricCollection({}, prefix=prefix, compute_groups=False)
+    for name, metric in metrics.items():  # one by one, or it sorts them
+        collection.add_metrics({name: metric})
+    return collection
 
 
 def absolute_errors(predicted: np.ndarray, true: np.ndarray) -> np.ndarray:
@@ -123,9 +124,11 @@ def in_label_terms(estimates: Estimates, labels: Labels) -> np.ndarray:
 def pose_metrics(
     estimates: Estimates, labels: Labels, axes: Sequence[str], classes: Classes
 ) -> dict[str, float]:
-    angles = AngleMetrics(axes, classes)
+    # One process scores alone, even among several.
+    angles = angle_metrics(axes, classes, sync_on_compute=False).set_dtype(torch.float64)
     angles.update(in_label_terms(estimates, labels), labels.angles)
-    figures = angles.compute()
+    # NaN where no face had the labels.
+    figures = {name: float(value) for name, value in angles.compute().items() if value.isfinite()}
     errors = geodesic_degrees(estimates.rotations, labels.rotations)
     known = np.isfinite(errors)
     if known.any():

@@ -34,8 +34,7 @@ def pose_report(
     report.add_metrics(split, pose_metrics(estimates, labels, model.description.axes, classes))
     rows = zip(records, predicted.tolist(), estimates.uncertainty.tolist(), strict=True)
     report.predictions = [_row(record, angles, bound, split) for record, angles, bound in rows]
-    for axis, angles in classes.items():
-        _add_class_plots(report, axis, predicted[:, AXES.index(axis)], labels.axis(axis), angles)
+    add_class_plots(report, classes)
     errors = absolute_errors(predicted, labels.angles)
     # Near profile, angles can be far off where the rotation is close.
     turns = geodesic_degrees(estimates.rotations, labels.rotations)
@@ -74,7 +73,15 @@ def _row(record: Record, angles: list[float], uncertainty: float, split: str) ->
     }
 
 
-def _add_class_plots(
+def add_class_plots(report: Report, classes: Classes) -> None:
+    """Confusion matrices and class distributions over the report's rows."""
+    for axis, angles in classes.items():
+        pairs = np.array([(row[axis], row[f"true_{axis}"]) for row in report.predictions])
+        predicted, true = pairs.reshape(-1, 2).T
+        _add_axis_plots(report, axis, predicted, true, angles)
+
+
+def _add_axis_plots(
     report: Report, axis: str, predicted: np.ndarray, true: np.ndarray, classes: Sequence[float]
 ) -> None:
     known = np.isfinite(predicted + true)

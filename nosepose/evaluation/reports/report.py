@@ -13,6 +13,7 @@ from nosepose.files import replacing
 from nosepose.results.tables import plain, save_csv
 
 METRICS_FILE = "metrics.json"
+SPLIT_BY_PHOTO = "split_by_photo_faces"
 
 
 @dataclass
@@ -22,6 +23,13 @@ class Report:
     plots: dict[str, Figure] = field(default_factory=dict)
     sheets: dict[str, Figure] = field(default_factory=dict)
     """Plots that show faces, and so stay on the machine unless asked for."""
+    captions: list[str] = field(default_factory=list)
+
+    def add_caption(self, text: str) -> None:
+        """Write it under every plot."""
+        self.captions.append(text)
+        for figure in self.plots.values():
+            figure.supxlabel("\n".join(self.captions), size=9, parse_math=False)
 
     def add_metrics(self, prefix: str, figures: dict[str, float]) -> None:
         self.metrics |= {f"{prefix}/{name}": plain(value) for name, value in figures.items()}

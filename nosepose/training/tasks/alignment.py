@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from nosepose.alignment import shapes
+from nosepose.datamodules.sources import DatasetSettings, read_records, reader_extra, title
 from nosepose.datasets import aflw2000
 from nosepose.datasets.labels import Labels
 from nosepose.datasets.points import read_points, read_shape, save_points
@@ -15,9 +16,8 @@ from nosepose.errors import InputError
 from nosepose.evaluation.reports.alignment import alignment_report
 from nosepose.evaluation.reports.report import Report
 from nosepose.inference.pose_model import PoseModel
+from nosepose.training.caveats import mark_model_labelled
 from nosepose.training.restoring import open_as
-from nosepose.training.settings import DatasetSettings
-from nosepose.training.sources import mark_model_labelled, read_records, reader_extra, title
 from nosepose.training.tasks.settings import AlignmentSettings
 
 log = logging.getLogger(__name__)
@@ -26,7 +26,7 @@ SHAPE_FILE = "mean_shape.csv"
 
 
 def prepare_alignment(settings: AlignmentSettings) -> Callable[[Path], Report]:
-    checkpoint, network = open_as("pose model", settings.checkpoint)
+    checkpoint, network = open_as("pose model", settings.checkpoint, settings.trust)
     if not {"yaw", "pitch"} <= set(checkpoint.description.axes):
         raise InputError(
             f"{settings.checkpoint}: alignment needs both yaw and pitch; "
@@ -36,8 +36,8 @@ def prepare_alignment(settings: AlignmentSettings) -> Callable[[Path], Report]:
     records = read_records(dataset)
     _refuse_shared_photos(records)
     kept = _kept_for_shape(records, settings)
-    exposure = checkpoint.exposure.after({"train": kept, "val": [], "test": []})
-    if not (faces := exposure.held_out(records, "test")):
+    provenance = checkpoint.provenance.after({"train": kept, "val": [], "test": []})
+    if not (faces := provenance.held_out(records, "test")):
         raise InputError(
             f"dataset={dataset.name} has no test faces that are new to the pose model and not "
             f"among the {len(kept)} kept for the shape; lower shape_faces, or add faces"

@@ -3,19 +3,21 @@
 from collections.abc import Callable
 from pathlib import Path
 
+from nosepose.datamodules.sources import read_records
 from nosepose.datasets.records import BOXES, POSES, TAGS, Record
 from nosepose.errors import InputError
 from nosepose.evaluation.reports.report import Report
 from nosepose.inference.detectors import build_detector
 from nosepose.inference.runtime import WEIGHTS
+from nosepose.settings import validate
 from nosepose.training.checkpoints import locate
 from nosepose.training.config import Config
-from nosepose.training.logs import job_log
+from nosepose.training.fitting.threads import limit_threads
 from nosepose.training.restoring import open_as, open_model
-from nosepose.training.run_folder import claim_folder
+from nosepose.training.runs.folder import claim_folder
+from nosepose.training.runs.logs import job_log
 from nosepose.training.scoring import Evaluator
-from nosepose.training.settings import validate
-from nosepose.training.sources import read_records
+from nosepose.training.targets import reach
 from nosepose.training.tasks.alignment import prepare_alignment
 from nosepose.training.tasks.settings import (
     AlignmentSettings,
@@ -24,32 +26,31 @@ from nosepose.training.tasks.settings import (
     TrackingSettings,
 )
 from nosepose.training.tasks.tracking import prepare_tracking
-from nosepose.training.threads import limit_threads
 
 Scoring = Callable[[Path], Report]
 """The work that is left once a task's input has been checked. It is given the run's folder."""
 
 
 def _prepare_model(settings: EvalSettings) -> Scoring:
-    checkpoint, network = open_model(settings.checkpoint)
-    exposure, detector = checkpoint.exposure, None
+    checkpoint, network = open_model(settings.checkpoint, settings.trust)
+    provenance, detector = checkpoint.provenance, None
     if settings.detector:
         checkpoint.description.require("pose model", settings.checkpoint)
-        finder, finder_network = open_as("detector", settings.detector)
+        finder, finder_network = open_as("detector", settings.detector, settings.trust)
         detector = build_detector(finder_network, finder.description.search)
-        exposure = exposure.with_learning_of(finder.exposure)
-    examination = Evaluator(
+        provenance = provenance.with_learning_of(finder.provenance)
+    evaluator = Evaluator(
         checkpoint.description,
-        exposure,
+        provenance,
         settings.dataset,
         read_records(settings.dataset),
         ("val", "test") if settings.split == "test" else ("val",),
     )
-    examination.require(settings.split)
+    evaluator.require(settings.split)
     if locate(settings.checkpoint).resolve().parent == WEIGHTS.resolve():
         own = {BOXES} if checkpoint.description.search else {POSES, TAGS}
-        _refuse_own_labels(examination.faces[settings.split], own, settings)
-    return lambda _: examination.score(checkpoint.description, network, detector)
+        _refuse_own_labels(evaluator.faces[settings.split], own, settings)
+    return lambda _: evaluator.score(checkpoint.description, network, detector)
 
 
 def _refuse_own_labels(faces: list[Record], own: set[str], settings: EvalSettings) -> None:
@@ -72,6 +73,8 @@ def evaluate(config: Config, folder: Path) -> dict[str, float]:
     kind, prepare = _TASKS[config["task"]]
     settings = validate(kind, config)
     limit_threads(settings.threads)
+    if dataset := getattr(settings, "dataset", None):
+        reach(dataset.reader)
     score = prepare(settings)
     claim_folder(folder, config)
     with job_log(settings.logger, folder, config) as job:

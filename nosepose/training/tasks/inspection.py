@@ -8,6 +8,7 @@ import hydra
 from hydra.errors import HydraException
 from omegaconf import OmegaConf
 
+from nosepose.datamodules.sources import DatasetSettings, read_records, title
 from nosepose.datasets.io import cache
 from nosepose.datasets.labels import Classes
 from nosepose.datasets.records import POSES, PhotoFile
@@ -20,10 +21,9 @@ from nosepose.files import replacing
 from nosepose.geometry.rotations import AXES, rotations_to_angles
 from nosepose.inference.pose_model import PoseModel
 from nosepose.results.tables import BOX_COLUMNS, MODEL_LABELLED, save_csv
-from nosepose.training.config import CONF, dataset_files, resolved, split_override, unknown_dataset
+from nosepose.settings import CONF, Section, Seed, group_files, validate
+from nosepose.training.config import resolved, split_override, unknown_dataset
 from nosepose.training.restoring import open_as
-from nosepose.training.settings import DatasetSettings, Section, Seed, validate
-from nosepose.training.sources import read_records, title
 
 
 class InspectionSettings(Section):
@@ -106,7 +106,7 @@ def _settings(overrides: Sequence[str]) -> InspectionSettings:
         key, value = split_override(override)
         if key.partition(".")[0] not in InspectionSettings.model_fields:
             raise InputError(f"{override}: give only dataset.KEY=VALUE or split_seed=N")
-        if key == "dataset" and value not in dataset_files():
+        if key == "dataset" and value not in group_files("dataset"):
             raise unknown_dataset(value)
     try:
         with hydra.initialize_config_dir(str(CONF), version_base="1.3"):

@@ -4,7 +4,9 @@ from typing import Annotated, Literal, TypeVar
 
 from pydantic import BeforeValidator, Field, NonNegativeInt, PositiveInt
 
-from nosepose.training.settings import DatasetSettings, LoggerSettings, Section, Seed, Share
+from nosepose.datamodules.sources import DatasetSettings
+from nosepose.settings import Section, Seed, Share
+from nosepose.training.settings import LoggerSettings
 
 Choice = TypeVar("Choice")
 OneOrMore = Annotated[
@@ -17,6 +19,7 @@ OneOrMore = Annotated[
 class TaskSettings(Section):
     task: str
     checkpoint: str
+    trust: bool = False
     threads: PositiveInt | None
     logger: LoggerSettings
 

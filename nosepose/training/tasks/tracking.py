@@ -6,6 +6,7 @@ from itertools import product
 from pathlib import Path
 
 from nosepose.api import NosePose
+from nosepose.datamodules.sources import reader_extra
 from nosepose.datasets import clips, vw300
 from nosepose.errors import InputError
 from nosepose.evaluation.reports.report import Report
@@ -16,7 +17,6 @@ from nosepose.networks.mdnet import MDNet
 from nosepose.tracking.following import Follower, follow_video
 from nosepose.tracking.quality import YawScore
 from nosepose.training.restoring import open_as
-from nosepose.training.sources import reader_extra
 from nosepose.training.tasks.settings import TrackingSettings
 
 log = logging.getLogger(__name__)
@@ -73,8 +73,8 @@ def _add_categories(report: Report, runs: list[Run]) -> None:
 
 
 def _model(settings: TrackingSettings) -> NosePose:
-    pose, pose_network = open_as("pose model", settings.checkpoint)
-    finder, network = open_as("detector", settings.detector)
+    pose, pose_network = open_as("pose model", settings.checkpoint, settings.trust)
+    finder, network = open_as("detector", settings.detector, settings.trust)
     return NosePose(
         PoseModel(pose_network, pose.description),
         build_detector(network, finder.description.search),

@@ -1,0 +1,1 @@
+"""What detectors learn from: mosaics, refinement crops and hard negatives."""

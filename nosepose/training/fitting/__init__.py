@@ -1,0 +1,1 @@
+"""Running a Trainer for one stage."""

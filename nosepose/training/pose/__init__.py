@@ -1,1 +1,0 @@
-"""Training the pose models: networks and SVMs."""
