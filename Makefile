@@ -9,10 +9,10 @@ WHEEL := $(VENV)/wheel
 NEWEST_PYTHON ?= $(shell $(PYTHON) .ci/newest_python.py)
 # Of the extras, these need only numba, and only where they render heads.
 TOOL_TESTS := tests/cli tests/media tests/pipeline tests/tracking
-KIT_TESTS := tests/cli/test_inspect.py
+KIT_TESTS := $(addprefix tests/cli/test_,corrections.py export.py inspect.py overrides.py)
 RENDERING = $(filter-out $(KIT_TESTS),$(shell grep -rl --include='*.py' datasets.rendering $(TOOL_TESTS)))
 
-.PHONY: run train dev test test-wheel bench reproduce
+.PHONY: run train dev test test-wheel notebooks bench reproduce
 
 # Print and draw the pose in a public-domain photo that matplotlib ships.
 run: $(VENV)/tool.installed
@@ -43,6 +43,10 @@ test-wheel:
 	cd $(WHEEL) && PYTHONPATH= bin/pytest $(TOOL_TESTS) $(addprefix --ignore=,$(KIT_TESTS) $(RENDERING)) $(ARGS)
 	$(WHEEL)/bin/python -m pip install --quiet --no-compile numba
 	cd $(WHEEL) && PYTHONPATH= bin/pytest $(RENDERING) $(ARGS)
+
+# Run the notebooks and keep their outputs, which GitHub shows.
+notebooks: dev
+	PATH="$(abspath $(BIN)):$$PATH" $(BIN)/pytest --nbmake --nbmake-timeout=900 --overwrite notebooks
 
 # Rewrite the tables in docs/results.md; docs/benchmarks.md says what data they need.
 bench: $(VENV)/train.installed $(MEDIAPIPE)/installed $(LANDMARKER)/installed
