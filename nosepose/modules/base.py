@@ -76,6 +76,9 @@ class NetworkModule(LightningModule, Model):
     def outputs(self, batch: Batch) -> dict[str, Any]:
         """What the loss is given."""
 
+    def compute_loss(self, outputs: dict[str, Any], batch: Batch) -> Tensor:
+        return self.loss(outputs, batch)
+
     def options(self, **objects: object) -> dict[str, Any]:
         """The hyperparameters for a description, with the class of each of `objects` they omit."""
         named = {name: target_of(one) for name, one in objects.items() if name not in self.hparams}
@@ -105,7 +108,7 @@ class NetworkModule(LightningModule, Model):
         return data if isinstance(data, NoseDataModule) else None
 
     def training_step(self, batch: Batch, batch_idx: int) -> Tensor:
-        loss = self.loss(self.outputs(batch), batch)
+        loss = self.compute_loss(self.outputs(batch), batch)
         if not loss.isfinite():
             raise InputError(f"the loss is {loss.item()} at step {self.global_step}; lower fit.lr")
         self.log("train/loss", loss, prog_bar=True)

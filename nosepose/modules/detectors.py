@@ -95,7 +95,7 @@ class DetectorModule(NetworkModule):
         data.samples = self.samples()
 
     def validation_step(self, batch: Batch, batch_idx: int) -> None:
-        loss = self.loss(self.outputs(batch), batch)
+        loss = self.compute_loss(self.outputs(batch), batch)
         self.log("val/loss", loss, prog_bar=True, batch_size=1, sync_dist=True)
 
     def test_step(self, batch: Batch, batch_idx: int) -> None:

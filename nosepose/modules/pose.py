@@ -27,7 +27,7 @@ from nosepose.modules.classes import TARGET_AXES, USUAL_CLASSES, classes_for
 from nosepose.modules.model import Checkpoint
 from nosepose.modules.onnx_graphs import Graph, graph_of_crops, single_crops
 from nosepose.modules.optimizers import MakeOptimizer, MakeScheduler, OptimizerName
-from nosepose.modules.pose_losses import angle_loss, class_loss, rotation_loss
+from nosepose.modules.pose_losses import angle_loss, class_loss, criterion_loss, rotation_loss
 from nosepose.networks.backbones import build_backbone
 from nosepose.networks.pose import ClassHead, PoseNetwork
 from nosepose.settings import checked
@@ -49,7 +49,7 @@ class CNNNosePose(NetworkModule):
         backbone: A name, or a module that turns N×1×S×S pixels into N×F features.
         classes: The class angles by axis; by default, those of the data that it first trains on.
         crop_size: S, which the DataModule's `crop` must share.
-        loss: In place of the default, a function of the outputs and the batch.
+        loss: In place of the default, one of torch.nn's or a function of the outputs and batch.
         optimizer: The name of one of timm's, or a class or partial to call with the parameters.
         scheduler: Called with the optimiser. By default the rate rises briefly and falls to 0.
     """
@@ -157,6 +157,11 @@ class CNNNosePose(NetworkModule):
     def outputs(self, batch: Batch) -> dict[str, Tensor]:
         return self(batch["crops"])
 
+    def compute_loss(self, outputs: dict[str, Tensor], batch: Batch) -> Tensor:
+        if type(self.loss).__module__ == nn.NLLLoss.__module__:
+            return criterion_loss(self.loss, outputs, batch, self.description.classes)  # type: ignore[arg-type]
+        return self.loss(outputs, batch)
+
     def default_loss(self, outputs: dict[str, Tensor], batch: Batch) -> Tensor:
         if classes := self.description.classes:
             return class_loss(outputs, batch, classes, self.hparams["label_spread"])
@@ -179,7 +184,7 @@ class CNNNosePose(NetworkModule):
         labels = Labels(**arrays_of({k: batch[k] for k in ("angles", "rotations", "pan_tilt")}))
         metrics.update(in_label_terms(self._estimates(outputs, count), labels), batch["angles"])
         self.log_dict(metrics, batch_size=count)
-        loss = self.loss(outputs, batch)
+        loss = self.compute_loss(outputs, batch)
         self.log(f"{metrics.prefix}loss", loss, prog_bar=True, batch_size=count, sync_dist=True)
 
     def _estimates(self, outputs: dict[str, Tensor], count: int) -> Estimates:

@@ -1,13 +1,14 @@
 """The losses of pose networks."""
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from nosepose.datamodules.samples import Batch
-from nosepose.datasets.labels import Classes, class_positions
+from nosepose.datasets.labels import Classes, class_positions, nearest_classes
 from nosepose.geometry.rotations import AXES, angles_to_rotations, rotations_to_angles
 
 _UNCERTAINTY_WEIGHT = 0.02
@@ -22,6 +23,23 @@ def class_loss(outputs: dict[str, Tensor], batch: Batch, classes: Classes, sprea
         distance = outputs[axis].new_tensor(position[:, None] - np.arange(len(centres)))
         targets = (-0.5 * (distance / max(spread, 1e-3)).square()).softmax(1)
         losses.append(-(targets * outputs[axis]).sum(1).mean())
+    return torch.stack(losses).mean()
+
+
+def criterion_loss(
+    criterion: Callable[[Tensor, Tensor], Tensor],
+    outputs: dict[str, Tensor],
+    batch: Batch,
+    classes: Classes,
+) -> Tensor:
+    """One of torch's losses, on each axis's class numbers or on the fully labelled rotations."""
+    if not classes:
+        complete = batch["angles"].isfinite().all(1)
+        return criterion(outputs["rotation"][complete], batch["rotations"][complete])
+    angles, losses = batch["angles"].cpu().numpy(), []
+    for axis, centres in classes.items():
+        numbers = nearest_classes(angles[:, AXES.index(axis)], centres)
+        losses.append(criterion(outputs[axis], outputs[axis].new_tensor(numbers).long()))
     return torch.stack(losses).mean()
 
 

@@ -4,7 +4,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from nosepose.networks.backbones import feature_count, standardised
+from nosepose.errors import InputError
+from nosepose.networks.backbones import standardised
 
 
 class ClassHead(nn.Module):
@@ -71,7 +72,12 @@ class PoseNetwork(nn.Module):
     ) -> None:
         super().__init__()
         self.backbone, self.mirror_average = backbone, mirror_average
-        features = feature_count(backbone, size)
+        with torch.no_grad():
+            output = backbone.eval()(torch.zeros(1, 1, size, size))
+        backbone.train()
+        if not isinstance(output, Tensor) or output.ndim != 2:
+            raise InputError("model.backbone must turn N×1×S×S pixels into N×F features")
+        features = output.shape[1]
         self.head = ClassHead(features, classes) if classes else RotationHead(features)
 
     def forward(self, crops: Tensor) -> dict[str, Tensor]:

@@ -1,5 +1,6 @@
 """From a config or a saved model of any kind to something that predicts."""
 
+import inspect
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -35,7 +36,12 @@ def build_model(kind: type[Model], options: dict[str, Any]) -> Model:
 
 def _argument(name: str, config: dict[str, Any]) -> Any:
     if name in ("optimizer", "scheduler"):  # the module calls these once it has its parameters
-        return instantiate(config, f"fit.{name}", _partial_=True)
+        make = instantiate(config, f"fit.{name}", _partial_=True)
+        try:
+            inspect.signature(make)
+        except ValueError as error:
+            raise InputError(f"fit.{name}: {config[TARGET]} {error.__cause__}") from None
+        return make
     return instantiate(config, f"model.{name}")
 
 

@@ -132,6 +132,18 @@ def test_a_backbone_of_ones_own_is_given_again_on_loading():
         torch.testing.assert_close(model.state_dict(), trained.state_dict())
 
 
+def test_one_of_torchs_losses_is_given_class_numbers_or_rotations():
+    data = faces()
+    data.setup()
+    batch = next(iter(data.test_dataloader()))
+    batch["angles"][:, 0] = (batch["angles"][:, 0] / 15).round() * 15
+    ours, theirs = cnn(label_spread=0), cnn(loss=torch.nn.CrossEntropyLoss())
+    outputs = ours.outputs(batch)
+    torch.testing.assert_close(*(m.compute_loss(outputs, batch) for m in (ours, theirs)))
+    rotation = cnn(target="rotation", loss=torch.nn.L1Loss())
+    assert rotation.compute_loss({"rotation": batch["rotations"] + 2}, batch) == pytest.approx(2)
+
+
 def test_crops_that_the_model_was_not_made_for_are_refused():
     with pytest.raises(InputError, match="crops of 24 pixels; give that crop_size"):
         trainer(max_steps=1).fit(CNNNosePose(), faces())

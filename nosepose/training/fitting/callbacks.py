@@ -46,7 +46,9 @@ class SeedEachBatch(Callback):
 
     def on_train_batch_start(self, trainer: Trainer, *_: Any) -> None:
         batch = trainer.fit_loop.total_batch_idx * trainer.world_size + trainer.global_rank
-        torch.manual_seed(self.seed * 2**31 + batch)
+        # torch.manual_seed takes milliseconds to note the seed for GPUs that are not in use.
+        on_cpu = trainer.strategy.root_device.type == "cpu"
+        (torch.default_generator if on_cpu else torch).manual_seed(self.seed * 2**31 + batch)
 
 
 class ValidateAtTheEnd(Callback):

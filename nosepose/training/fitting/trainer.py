@@ -86,6 +86,9 @@ class Fit:
         ]
         callbacks += [SettleSpawned(settings.threads, _HARMLESS_WARNINGS)]
         callbacks += _callbacks(settings, _listed(typed.pop("callbacks", [])))
+        watched = (getattr(callback, "monitor", None) or "" for callback in callbacks)
+        if not data.splits["val"] and (figures := [w for w in watched if w.startswith("val/")]):
+            raise InputError(f"a callback watches {figures[0]}, which needs a higher dataset.val")
         if typed.get("enable_checkpointing", True):
             monitors = [module.monitor, None] if self.keep_best else [None]
             callbacks += [RunCheckpoint(self.store, monitor) for monitor in monitors]
