@@ -93,9 +93,12 @@ class Descriptors(_Table):
     rows: list[DescriptorRow]
 
 
+Table = Scores | Subregions | Descriptors
+
+
 class Chapter(Section):
     title: str
-    tables: list[Annotated[Scores | Subregions | Descriptors, Field(discriminator="kind")]]
+    tables: list[Annotated[Table, Field(discriminator="kind")]]
 
 
 def read_chapters(folder: Path = PUBLISHED) -> list[Chapter]:
@@ -103,10 +106,14 @@ def read_chapters(folder: Path = PUBLISHED) -> list[Chapter]:
     return [Chapter.model_validate(OmegaConf.to_container(file)) for file in files]
 
 
+def grids_of(table: Table) -> tuple[int | None, ...]:
+    return GRIDS if isinstance(table, Subregions) else (None,)
+
+
 def experiments(chapters: list[Chapter]) -> dict[str, tuple[int | None, ...]]:
     """Each experiment that a row shows, with the grids that it is swept over."""
     return {
-        row.experiment: GRIDS if isinstance(table, Subregions) else (None,)
+        row.experiment: grids_of(table)
         for chapter in chapters
         for table in chapter.tables
         for row in table.rows

@@ -1,20 +1,34 @@
 """Writing the page from the published tables and the runs' metrics."""
 
 import math
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from benchmarks.page import markdown_table
-from benchmarks.reproduction.catalogue import GRIDS, Chapter, Descriptors, Scores, Subregions
+from benchmarks.reproduction.catalogue import (
+    GRIDS,
+    Chapter,
+    Descriptors,
+    ScoreRow,
+    Scores,
+    Subregions,
+    Table,
+    grids_of,
+)
 from benchmarks.reproduction.images import Curves, Gallery, curves_by_subregions, side_by_side
 from benchmarks.reproduction.outcomes import Outcome, Outcomes
+from benchmarks.reproduction.runs import Run
 from nosepose.evaluation.reports.report import plot_path
 from nosepose.files import writing_text
 
 INTRODUCTION = Path(__file__).with_name("introduction.md")
-NOT_RUN = "not run"
 OUTDATED = "†"
 _OUTDATED_NOTE = f"{OUTDATED} From earlier settings, weights or labels; `make reproduce` redoes it."
+_NOT_RUN_NOTE = (
+    "Needs names the [datasets](dataset-layouts.md) that were missing. Each experiment is followed "
+    "by its published figures, on which `benchmarks/reproduction/published/` has notes."
+)
 _NO_FIGURE = "–"
 _SUBREGIONS = [grid**2 for grid in GRIDS]
 
@@ -22,12 +36,13 @@ _SUBREGIONS = [grid**2 for grid in GRIDS]
 def write_page(page: Path, chapters: list[Chapter], outcomes: Outcomes) -> None:
     gallery = Gallery(page)
     blocks = [INTRODUCTION.read_text(encoding="utf-8").strip()]
+    waiting = []
     for chapter in chapters:
-        blocks.append(f"## {chapter.title}")
-        for table in chapter.tables:
-            cited = {"Thesis": table.thesis, "Paper": table.paper}
-            sources = [f"{work}: {', '.join(places)}." for work, places in cited.items() if places]
-            blocks += [f"### {table.title}", " ".join([*sources, table.notes]).strip()]
+        waiting += [line for table in chapter.tables for line in _not_run(table, outcomes)]
+        tables = [table for table in chapter.tables if _has_results(table, outcomes)]
+        blocks += [f"## {chapter.title}"] if tables else []
+        for table in tables:
+            blocks += [f"### {table.title}", f"{_sources(table)} {table.notes}".strip()]
             match table:
                 case Scores():
                     blocks += _scores(table, outcomes, gallery)
@@ -35,9 +50,43 @@ def write_page(page: Path, chapters: list[Chapter], outcomes: Outcomes) -> None:
                     blocks += _subregions(table, outcomes, gallery)
                 case Descriptors():
                     blocks += _descriptors(table, outcomes, gallery)
+    if waiting:
+        header = ["Table", "Needs", "Experiments"]
+        blocks += ["## Not run", _NOT_RUN_NOTE, markdown_table(header, waiting)]
     with writing_text(page) as stream:
         stream.write("\n\n".join(blocks) + "\n")
     gallery.remove_unused()
+
+
+def _has_results(table: Table, outcomes: Outcomes) -> bool:
+    return any(outcomes.of(row.experiment, grids_of(table)) for row in table.rows if row.experiment)
+
+
+def _sources(table: Table) -> str:
+    cited = {"Thesis": table.thesis, "Paper": table.paper}
+    return " ".join(f"{work}: {', '.join(places)}." for work, places in cited.items() if places)
+
+
+def _not_run(table: Table, outcomes: Outcomes) -> Iterator[list[str]]:
+    """The rows that the table's own section leaves out, gathered by the data that they lack."""
+    shown, names = _has_results(table, outcomes), [row.experiment for row in table.rows]
+    entries = defaultdict[str, list[str]](list)
+    for row in table.rows:
+        between = " / " if isinstance(row, ScoreRow) else ", "
+        figures = between.join(map(_quoted, getattr(row, "published", None) or []))
+        if not row.experiment:
+            if not shown:
+                entries[""].append(f"{row.label}: {figures}")
+        elif not outcomes.of(row.experiment, grids_of(table)):
+            absent = Run(outcomes.workspace, row.experiment).missing_data()
+            needs = ", ".join(dict.fromkeys(f"`{path.name}`" for path in absent))
+            label = f" ({row.label})" if names.count(row.experiment) > 1 else ""
+            entries[needs].append(f"`{row.experiment}`{label} {figures}".strip())
+    title = table.title + (f" ({table.heading})" if isinstance(table, Scores) else "")
+    title += "" if shown else f". {_sources(table)}".rstrip()
+    for needs, listed in entries.items():
+        yield [title, needs, "; ".join(listed)]
+        title = ""
 
 
 def _scores(table: Scores, outcomes: Outcomes, gallery: Gallery) -> Iterator[str]:
@@ -45,13 +94,13 @@ def _scores(table: Scores, outcomes: Outcomes, gallery: Gallery) -> Iterator[str
     for row in table.rows:
         line = [row.label, " / ".join(map(_quoted, row.published))]
         if row.experiment:
-            ours = [NOT_RUN, "", ""]
-            if outcome := outcomes.of(row.experiment):
-                metrics, split = outcome.metrics(), row.split or table.split
-                figures = " / ".join(_measured(metrics, f"{split}/{m}") for m in table.metrics)
-                tested = metrics.get(f"{split}/faces") or metrics[f"{split}/frames"]
-                ours = [figures, _seeds(outcome), f"{tested * (outcome.folds or 1):,.0f}"]
-            line += [*ours, f"`{row.experiment}`"]
+            if not (outcome := outcomes.of(row.experiment)):
+                continue
+            metrics, split = outcome.metrics(), row.split or table.split
+            figures = " / ".join(_measured(metrics, f"{split}/{m}") for m in table.metrics)
+            tested = metrics.get(f"{split}/faces") or metrics[f"{split}/frames"]
+            line += [figures, _seeds(outcome), f"{tested * (outcome.folds or 1):,.0f}"]
+            line.append(f"`{row.experiment}`")
         lines.append(line)
     yield _markdown(
         ["", f"Published, {table.heading}", "Ours", "Seeds", "Tested", "Experiment"], lines
@@ -66,15 +115,14 @@ def _scores(table: Scores, outcomes: Outcomes, gallery: Gallery) -> Iterator[str
 def _subregions(table: Subregions, outcomes: Outcomes, gallery: Gallery) -> Iterator[str]:
     lines, panels = [], dict[str, Curves]()
     for row in table.rows:
+        if not (outcome := outcomes.of(row.experiment, GRIDS)):
+            continue
         thesis = {"thesis": row.published} if row.published else {}
         lines += [[f"{row.label}: thesis", "", *map(_quoted, values)] for values in thesis.values()]
         label = f"Ours, `{row.experiment}`" if thesis else f"{row.label}: ours, `{row.experiment}`"
-        if outcome := outcomes.of(row.experiment, GRIDS):
-            each = [outcome.metrics(place) for place in range(len(GRIDS))]
-            lines.append([label, _seeds(outcome), *(_measured(one, row.metric) for one in each)])
-            panels[row.label] = {"ours": [one[row.metric] for one in each]} | thesis
-        else:
-            lines.append([label, NOT_RUN])
+        each = [outcome.metrics(place) for place in range(len(GRIDS))]
+        lines.append([label, _seeds(outcome), *(_measured(one, row.metric) for one in each)])
+        panels[row.label] = {"ours": [one[row.metric] for one in each]} | thesis
     yield from _by_subregions(table.title, lines, panels, gallery)
 
 
@@ -82,7 +130,6 @@ def _descriptors(table: Descriptors, outcomes: Outcomes, gallery: Gallery) -> It
     lines, panels = [], dict[str, Curves]()
     for row in table.rows:
         if not (outcome := outcomes.of(row.experiment)):
-            lines.append([f"{row.label}, `{row.experiment}`", NOT_RUN])
             continue
         scores, curves = outcome.screening(), {}
         for descriptor in dict.fromkeys(key.partition("/")[0] for key in scores):
@@ -99,8 +146,7 @@ def _by_subregions(
     title: str, lines: list[list[str]], panels: dict[str, Curves], gallery: Gallery
 ) -> Iterator[str]:
     yield _markdown(["", "Seeds", *map(str, _SUBREGIONS)], lines)
-    if panels:
-        yield gallery.add(title, curves_by_subregions(_SUBREGIONS, panels))
+    yield gallery.add(title, curves_by_subregions(_SUBREGIONS, panels))
 
 
 def _quoted(figure: float | None) -> str:

@@ -32,6 +32,7 @@ FILES = {
     "absent": ("svm", "mix: [afw]"),
     "refused": ("svm", "folds: 99"),
 }
+WAITING = r"Scores \(strict / weak\)"
 
 
 def scores(*names, plots=()):
@@ -102,7 +103,7 @@ def test_the_page_shows_the_runs_metrics_with_their_seeds_beside_the_published_o
     folds = project.run("folds").metrics()
     spread = f"{folds['test/mae']:.1f} ± {folds['test/mae_std']:.1f}"
     assert project.row("folds")[1:4] == [spread, "1 (2 folds)", "40"]
-    assert project.row("absent")[:3] == ["1.50", "not run", ""]
+    assert project.row(WAITING) == ["`afw`", "`tiny/absent` 1.50"]
     assert project.row("quoted") == ["11.113", "", "", "", ""]
     seeds, one, four, nine, *_ = project.row("Heads, LBP")
     assert (seeds, nine) == ("2", "–") and "±" in one and "±" in four
@@ -172,7 +173,14 @@ def test_new_labels_outdate_a_run_but_losing_the_data_does_not(project):
 def test_a_refused_run_is_reported_and_the_page_is_still_written(project):
     with pytest.raises(InputError, match=r"failed.*: tiny/refused/seed0$"):
         project.reproduce(scores("refused", "svm"))
-    assert (project.row("refused")[1], project.row("svm")[2]) == ("not run", "2")
+    assert (project.row(WAITING), project.row("svm")[2]) == (["", "`tiny/refused` 1.50"], "2")
+
+
+def test_a_table_without_results_has_no_section_but_keeps_its_published_figures(project):
+    project.reproduce(scores("svm"), scores("absent") | {"title": "Later", "paper": ["Table I"]})
+    assert "### Later" not in project.page.read_text("utf-8")
+    assert project.row(r"Later \(.*\)\. Paper: Table I\.") == ["`afw`", "`tiny/absent` 1.50"]
+    assert "|  |  | quoted: 11.113 |" in project.page.read_text("utf-8")
 
 
 def test_a_second_runner_on_the_same_folder_is_refused(project):

@@ -4,9 +4,8 @@ tables:
     title: Descriptors by subregions
     thesis: [Table 2.1]
     notes: >-
-      Strict yaw accuracy in the SVM search's screening: 10-fold cross-validation on 1,200
-      training crops. The thesis ranks LGIP first, LGP second and LBP third on a subset of
-      Multi-PIE; the figures of its table are missing from our copy of the text.
+      Strict yaw accuracy in the SVM search's screening: 10 folds of 1,200 training crops. On
+      Multi-PIE the thesis ranks LGIP, LGP, LBP; our copy lacks its figures.
     rows:
       - {label: Multi-PIE, experiment: multipie/svm}
       - {label: Pointing'04, experiment: pointing04/svm}
@@ -16,10 +15,9 @@ tables:
     title: LGIP by subregions
     thesis: [Table 3.1, Table 3.3, Table 3.7, Table 3.8, Table 3.10, Table 3.12, Table 3.14]
     notes: >-
-      Strict accuracy on the test faces. Ours keeps C = 32 and γ = 1 for every grid, and nothing
-      is chosen from this table. The thesis's Table 3.10 is captioned PaSC but is about SFEW. Our
-      copy of it has lost the order of its figures: 65.86, 72.31, 75.27, 76.34, 76.61, 77.42,
-      79.57, 81.45, 81.99 and 83.60.
+      Strict test accuracy with C = 32 and γ = 1; nothing is chosen from it. Table 3.10 is
+      captioned PaSC but is about SFEW, and our copy has lost its order: 65.86, 72.31, 75.27,
+      76.34, 76.61, 77.42, 79.57, 81.45, 81.99 and 83.60.
     rows:
       - label: Pointing'04, yaw
         experiment: pointing04/subregions

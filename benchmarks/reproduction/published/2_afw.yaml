@@ -6,11 +6,9 @@ tables:
     paper: [Table III]
     split: test_augmented
     notes: >-
-      Scored, as in the papers, on 14 mirrored and turned views of each test face; the plots show
-      each face once. The paper tests its cross-validated CNN on one fixed set of 200 faces, so
-      that figure stands beside both our split of that size and our folds. The thesis gives the
-      SVM's weak score as 81.26. The paper's CNN+ is on McGillFaces and PaSC; here it is tried on
-      public data.
+      Scored, as in the papers, on 14 views of each test face; the plots show each face once. The
+      paper's cross-validated CNN has one fixed test set, so its figure stands beside both our
+      split and our folds. The thesis gives the SVM's weak score as 81.26.
     rows:
       - {label: SVM, experiment: afw/svm, published: [44.71, 81.21]}
       - {label: "SVM, folds", experiment: afw/svm_cv}
@@ -28,8 +26,8 @@ tables:
     title: Trained in a studio, tested on AFW
     thesis: [Table 3.15, Figure 3.19, Figure 3.20]
     notes: >-
-      Pointing'04 has Multi-PIE's 13 yaw classes and is public, so it stands in for it. Its
-      1,860 training photos show only 10 people.
+      Pointing'04, with the same 13 yaw classes but only 10 training people, stands in for
+      Multi-PIE.
     rows:
       - {label: SVM from 900 of Multi-PIE, experiment: afw/svm_from_multipie_900, published: [22.22, 54.49]}
       - {label: "SVM from 7,000 of Multi-PIE", experiment: afw/svm_from_multipie_7000, published: [25.00, 70.09]}

@@ -4,11 +4,9 @@ tables:
     title: Yaw
     thesis: [Table 3.4, Figure 3.5, Figure 3.7]
     notes: >-
-      The thesis trains on 1,842 photos of 10 people and tests on 836 of 5, with nose boxes from
-      Pawelczyk and Kawulok, the gradient baseline's authors. We train on all 1,860 of people 1–10
-      and their mirror images, and test on all 930 of the others. Our boxes are model-labelled,
-      and some are wrong, mostly at a pitch of 90°. Seeds do not change this split. The thesis
-      has no CNN.
+      The thesis trains on 1,842 photos and tests on 836, with Pawelczyk and Kawulok's nose boxes.
+      We train on all 1,860 of people 1–10, also mirrored, and test on the other 930, with
+      model-labelled boxes, some of them wrong.
     rows:
       - {label: SVM, experiment: pointing04/svm, published: [61.36, 95.69]}
       - {label: "SVM, folds", experiment: pointing04/svm_cv}
@@ -42,8 +40,8 @@ tables:
     thesis: [Table 3.6]
     metrics: [both_strict, both_weak]
     notes: >-
-      The thesis has a class for each pair of angles; we have a classifier for each axis. Our
-      weak score allows one class of error on each axis; the thesis does not define its own.
+      The thesis has a class for each pair of angles, and no definition of weak. We have a
+      classifier for each axis, and allow one class of error on each.
     rows:
       - {label: SVM, experiment: pointing04/svm, published: [40.55, 91.87]}
       - {label: "SVM, folds", experiment: pointing04/svm_cv}

@@ -6,13 +6,11 @@ tables:
     metrics: [hit_rate, false_rate]
     heading: hit / false
     notes: >-
-      The thesis uses Faster R-CNN's default models and settings, and counts all its detections.
-      Ours is torchvision's on a ResNet-18, trained on collages of the dataset's training faces
-      (for 500 steps on AFW and Pointing'04), and counts detections above a threshold chosen on
-      validation faces. The thesis does not define its false positives; ours are the share of
-      detections that hit nothing. AFW's photos are scaled to 640 px, and some of their faces have
-      no label. The shipped detector trained on none of these datasets.
-      [results.md](results.md) has the same Faster R-CNN trained for longer on our corpus.
+      The thesis counts all detections of a default Faster R-CNN, and does not define false ones.
+      Ours is torchvision's on a ResNet-18, trained on mosaics (500 steps on AFW and Pointing'04;
+      [longer](results.md#the-research-kits-defaults) on our corpus), with a threshold from
+      validation faces. AFW's photos are scaled to 640 px and have unlabelled faces. The shipped
+      detector trained on none of these datasets.
     rows:
       - {label: AFW, experiment: afw/faster_rcnn, published: [51.19, 79.18]}
       - {label: "AFW, shipped detector", experiment: afw/shipped_detector}
@@ -36,10 +34,9 @@ tables:
     title: Yaw from detected boxes
     thesis: [Table 3.17]
     notes: >-
-      The SVM on Faster R-CNN's boxes, unless the row says shipped. A face whose nose is missed
-      counts as wrong, and only faces new to both models are scored. For Pointing'04's true boxes
-      the thesis prints its pitch figures, though the row says yaw; its yaw figures are
-      61.36 / 95.69. Its detected figures there may be for either axis.
+      The SVM on Faster R-CNN's boxes, unless the row says shipped, for faces new to both models.
+      For Pointing'04's true boxes the thesis prints its pitch figures (yaw is 61.36 / 95.69); its
+      detected ones may be for either axis.
     rows:
       - {label: "AFW, true boxes", experiment: afw/detected}
       - {label: "AFW, detected", experiment: afw/detected, split: test_detected}
