@@ -31,13 +31,10 @@ def targets_in(value: object, path: str = "") -> Iterator[tuple[str, str]]:
 
 
 def own_targets(group: str) -> dict[str, str]:
-    """What each of our own config files in `group` names."""
+    """The outermost `_target_` in each of our own config files in `group`."""
     files = {name: OmegaConf.load(path) for name, path in group_files(group).items()}
-    return {
-        name: target
-        for name, file in files.items()
-        for _, target in targets_in(OmegaConf.to_container(file))
-    }
+    found = {name: [*targets_in(OmegaConf.to_container(file))] for name, file in files.items()}
+    return {name: targets[0][1] for name, targets in found.items() if targets}
 
 
 def class_named(target: str, base: type[Kind], option: str) -> type[Kind]:

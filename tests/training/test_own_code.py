@@ -71,6 +71,11 @@ def test_a_loss_optimiser_scheduler_and_callback_are_each_one_target_away(tmp_pa
     assert experiment.resume(tmp_path, trust=True)["test/faces"] == 6
 
 
+def test_a_reader_needs_no_datamodule_of_its_own(tmp_path):
+    own = (f"dataset.reader={OWN}.read_faces", "~dataset._target_")
+    assert train(tmp_path, *TINY, "fit.steps=1", *own)["test/faces"] == 3
+
+
 def test_a_subclass_is_trained_and_opened_as_itself(tmp_path):
     train(tmp_path, *TINY, "fit.steps=1", f"model._target_={OWN}.Subclass", "model.target=pitch")
     assert curve(tmp_path, "train/loss")[0] > 500

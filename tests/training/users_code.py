@@ -6,7 +6,12 @@ import lightning
 import torch
 from torch import nn
 
+from nosepose.datasets import synthetic
 from nosepose.modules import CNNNosePose
+
+
+def read_faces(count: int, seed: int):
+    return synthetic.read(count // 2, seed)
 
 
 class Backbone(nn.Sequential):
