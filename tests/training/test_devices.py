@@ -1,7 +1,6 @@
 """Several devices, here two CPU processes."""
 
 import json
-import sys
 
 import pytest
 import torch
@@ -16,10 +15,8 @@ WITNESS = f"+callbacks.witness={{_target_: {OWN}.Witness}}"
 
 
 @pytest.fixture(autouse=True)
-def on_loopback(monkeypatch):
+def importable(monkeypatch):
     monkeypatch.setenv("PYTHONPATH", str(ROOT))
-    monkeypatch.setenv("MASTER_ADDR", "127.0.0.1")
-    monkeypatch.setenv("GLOO_SOCKET_IFNAME", "lo0" if sys.platform == "darwin" else "lo")
 
 
 def assert_trained_together(run):
@@ -28,6 +25,7 @@ def assert_trained_together(run):
     assert [len(batch) for batch in batches] == [2] * 8  # halves of fit.batch_size
     assert len({batch.sum().item() for batch in batches}) == 8
     torch.testing.assert_close(first["weights"], second["weights"], rtol=0, atol=0)
+    assert {*first["addresses"], *second["addresses"]} == {"127.0.0.1"}
     return first["weights"]
 
 

@@ -3,6 +3,7 @@
 from typing import ClassVar
 
 import lightning
+import psutil
 import torch
 from torch import nn
 
@@ -43,7 +44,7 @@ class PowerCut(lightning.Callback):
 
 
 class Witness(lightning.Callback):
-    """Saves what each process has seen and learnt."""
+    """Saves what each process has seen and learnt, and where it listens."""
 
     def __init__(self):
         self.batches = []
@@ -53,4 +54,6 @@ class Witness(lightning.Callback):
 
     def on_train_end(self, trainer, module):
         seen = {"batches": self.batches, "weights": dict(module.named_parameters())}
+        sockets = psutil.Process().net_connections()
+        seen["addresses"] = [one.laddr.ip for one in sockets if one.status == psutil.CONN_LISTEN]
         torch.save(seen, f"{trainer.default_root_dir}/rank{trainer.global_rank}.pt")

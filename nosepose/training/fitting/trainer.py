@@ -31,6 +31,7 @@ from nosepose.training.fitting.callbacks import (
     SettleSpawned,
     ValidateAtTheEnd,
 )
+from nosepose.training.fitting.loopback import LoopbackEnvironment
 from nosepose.training.fitting.state_files import AtomicCheckpointIO, RunCheckpoint, read_state
 from nosepose.training.settings import TrainSettings
 from nosepose.training.targets import instantiate, is_target
@@ -105,7 +106,9 @@ class Fit:
         }
         self.options["plugins"] = [*_listed(typed.get("plugins", [])), AtomicCheckpointIO()]
         if not _launched_together():  # else Lightning would expect a Slurm task for each device
-            self.options["plugins"].append(LightningEnvironment())
+            alone = typed.get("num_nodes", 1) == 1
+            environment = LoopbackEnvironment() if alone else LightningEnvironment()
+            self.options["plugins"].append(environment)
         trial = self._choose_for_devices()
         data.epoch_batches = epoch * trial.accumulate_grad_batches
 
