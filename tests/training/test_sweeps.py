@@ -124,6 +124,19 @@ def test_optuna_is_given_a_validation_figure(tmp_path, command, options, figure,
     assert found["best_value"] == figures[0] == best(figures) and len(set(figures)) > 1
 
 
+@pytest.mark.parametrize(
+    ("option", "right"),
+    [
+        ("optimized_metric=val/yaw_weak", "maximize"),
+        ("hydra.sweeper.direction=maximize", "minimize"),
+    ],
+)
+def test_a_search_for_the_worst_model_is_refused(tmp_path, command, option, right):
+    with pytest.raises(SystemExit, match=f"give hydra.sweeper.direction={right}"):
+        command("hparams_search=optuna", "hydra.sweep.dir=sweep", *TINY, "fit.steps=1", option)
+    assert not (tmp_path / "sweep/0").exists()
+
+
 def test_a_missing_objective_is_named(command):
     with pytest.raises(SystemExit, match=r"val/map: choose one of val/yaw_strict"):
         command(*BRIEF, "optimized_metric=val/map")

@@ -36,6 +36,10 @@ def objective(metrics: dict[str, float], name: str | None = None) -> float | Non
     return metrics.get("val/mae") if ap is None else 100 - ap
 
 
+def higher_is_better(figure: str) -> bool:
+    return figure.endswith(_HIGHER_IS_BETTER)
+
+
 def metrics_table(metrics: dict[str, float]) -> Table:
     """A row for each metric and a column for each split."""
     keys = [key.split("/") for key in metrics if not key.endswith("_std")]
@@ -69,7 +73,7 @@ def ranked(
     figure = next((one for one in ([name] if name else _USUAL_OBJECTIVES) if one in columns), None)
     if not figure:
         return rows, None
-    sign = -1 if figure.endswith(_HIGHER_IS_BETTER) else 1
+    sign = -1 if higher_is_better(figure) else 1
     scored = sorted((r for r in rows if r.get(figure) is not None), key=lambda r: sign * r[figure])
     others = [{"rank": None} | row for row in rows if row.get(figure) is None]
     return [{"rank": rank} | row for rank, row in enumerate(scored, 1)] + others, figure
