@@ -165,7 +165,7 @@ class NoseDataModule(LightningDataModule):
             sampler = StreamSampler(stream, size, itertools.count(0, batches).__next__)
         if self.num_workers:
             cv2.setNumThreads(1)  # a forked worker would wait for ever on the threads of its pool
-        return DataLoader(
+        loader = DataLoader(
             stream,
             batch_size=size,
             sampler=sampler,
@@ -173,6 +173,8 @@ class NoseDataModule(LightningDataModule):
             persistent_workers=self.num_workers > 0,
             worker_init_fn=_take_one_thread,
         )
+        loader.datamodule = self  # type: ignore[attr-defined]  # for a model that gets only this
+        return loader
 
     def val_dataloader(self) -> DataLoader | list[DataLoader]:
         if not self.splits["val"]:

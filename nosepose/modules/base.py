@@ -98,6 +98,15 @@ class NetworkModule(LightningModule, Model):
             self.network.train()
         self.network.to(memory_format=memory_format(self.trainer.strategy.root_device))
 
+    def on_train_start(self) -> None:
+        """Given a DataModule's loader alone, still record what it learns from and sees."""
+        data = getattr(self.trainer.train_dataloader, "datamodule", None)
+        if isinstance(data, NoseDataModule) and not self.data:
+            earlier = self.provenance
+            Model.adapt(self, data)  # not its own, which may replace layers
+            self.provenance = earlier.after(data.splits)
+            self.describe(crop=self.description.crop and data.crop)
+
     def teardown(self, stage: str) -> None:
         self.network.to(memory_format=torch.contiguous_format)
 

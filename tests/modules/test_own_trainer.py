@@ -189,3 +189,13 @@ def test_a_classs_defaults_are_those_of_its_config_file(kind):
         default = parameters(kind)[name].default
         assert configured[name] == (list(default) if isinstance(default, tuple) else default), name
     assert getattr(kind, "augment", {}).items() <= settings.augment.model_dump().items()
+
+
+def test_a_model_given_only_the_loader_knows_its_crop_and_whom_it_learnt_from():
+    data, fitting = faces(crop=CropRule(24, 0.3)), trainer(max_steps=1)
+    data.setup("fit")
+    fitting.fit(cnn(), data.train_dataloader())
+    model = load_model(fitting.checkpoint_callback.best_model_path)
+    assert model.description.crop == CropRule(24, 0.3)
+    assert model.description.training_data == ["synthetic"]
+    assert model.provenance.held_out(data.records, "test") == data.splits["test"]
