@@ -12,6 +12,7 @@ from nosepose.errors import InputError
 from nosepose.settings import group_files
 
 HEADER_HINT = "An experiment's very first line must be: # @package _global_"
+_WHOLE_JOB = ("init", "threads", "logger", "optimized_metric")
 
 Config = dict[str, Any]
 
@@ -47,6 +48,7 @@ def expand(config: DictConfig, overrides: Sequence[str] = ()) -> Config:
     for key in ("max_steps", "max_epochs"):
         if "fit.steps" in typed and config.trainer.get(key) is not None:
             raise InputError(f"fit.steps and trainer.{key} both set the length; give only one")
+    _check_stages(config.stages)
     root = _overridden(config, {})
     stages = {
         name: _overridden(config, _yielding(resolved(stage), typed, f"stages.{name}"))
@@ -57,6 +59,16 @@ def expand(config: DictConfig, overrides: Sequence[str] = ()) -> Config:
         for name, stage in stages.items()
     }
     return root | {"stages": changes}
+
+
+def _check_stages(stages: DictConfig) -> None:
+    for later, (name, stage) in enumerate(reversed(list(stages.items()))):
+        if not isinstance(stage, DictConfig):
+            raise InputError(f"stages.{name!s}: give the options that it changes, or {{}}")
+        if later and stage.get("folds"):
+            raise InputError(f"stages.{name!s}.folds: only the last stage has folds; give folds=")
+        if keys := [key for key in _WHOLE_JOB if key in stage]:
+            raise InputError(f"stages.{name!s}.{keys[0]}: a job has only one; give {keys[0]}=")
 
 
 def _yielding(stage: Config, typed: set[str], prefix: str) -> Config:

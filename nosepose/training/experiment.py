@@ -44,7 +44,7 @@ def _carry_out(
     *_, last = settings.values()
     limit_threads(last.threads)
     stages = _stages(settings, folder)
-    _name_unused(typed, stages)
+    _name_unused(typed, dict(zip(settings, stages, strict=False)))  # folds are alike in this
     with ExitStack() as held:
         job = JobLog(folder)
         if is_main_process():
@@ -83,8 +83,12 @@ def _initial(source: str) -> Start:
     return Start(source, dataclasses.replace(checkpoint, arrays={}))
 
 
-def _name_unused(typed: Sequence[str], stages: list[Stage]) -> None:
-    unused = [stage.model.unused_options() for stage in stages]
+def _name_unused(typed: Sequence[str], stages: dict[str, Stage]) -> None:
     for key in typed:
-        if all(any(f"{key}.".startswith(f"{name}.") for name in names) for names in unused):
-            log.warning(f"{key} has no effect on this model={stages[-1].model.name}")
+        own = [
+            stage.why_unused(key.removeprefix(f"stages.{name}."))
+            for name, stage in stages.items()
+            if key.startswith(f"stages.{name}.") or not key.startswith("stages.")
+        ]
+        if own and all(own):
+            log.warning(f"{key} has no effect {own[-1]}")

@@ -49,6 +49,10 @@ def run(name: str, arguments: Sequence[str]) -> None:
         sys.exit(f"Error: a config file is not saved as UTF-8: {error}")
     except CompactHydraException as error:
         sys.exit(f"Error: {error}" + f"\n{HEADER_HINT}" * ("@experiment" in str(error)))
+    except ValueError as error:
+        if not str(error).startswith("Config group override"):  # Hydra has no class for it
+            raise
+        sys.exit(f"Error: {error}; to leave a group out, write it as in '~logger'")
 
 
 @contextmanager
@@ -151,8 +155,12 @@ def _objective(metrics: dict[str, float], name: str | None) -> float | None:
 def machine_options(config: DictConfig, overrides: Sequence[str]) -> Config:
     """The values of the options typed beside resume=."""
     typed = OmegaConf.create()
-    for key in {key for key, _ in map(split_override, overrides)} - {"resume", "trust"}:
+    for key, choice in map(split_override, overrides):
         option = "logger" if key.startswith("logger.") else key
+        if key == "trainer" and choice in ("cpu", "gpu"):
+            option = "trainer.accelerator"
+        if key in ("resume", "trust"):
+            continue
         if option not in MACHINE_OPTIONS:
             raise InputError(
                 f"{key}: resume= continues a run with its own settings; "

@@ -104,7 +104,7 @@ class TrainSettings(Section):
     fit: FitSettings
     trainer: dict[str, Any]
     callbacks: dict[str, Target | None] = Field(default_factory=dict)
-    logger: LoggerSettings
+    logger: LoggerSettings = LoggerSettings()
 
     @property
     def model_class(self) -> type[Model]:
@@ -120,6 +120,20 @@ class TrainSettings(Section):
         fit = ("optimizer", "scheduler", "lr", "weight_decay")
         shared = {name: (f"fit.{name}", getattr(self.fit, name)) for name in fit}
         return shared | {"crop_size": ("crop.size", self.crop.size), "seed": ("seed", self.seed)}
+
+    @property
+    def overruled(self) -> dict[str, str]:
+        """The options whose place another has taken, each with that other."""
+        own = self.fit.optimizer if isinstance(self.fit.optimizer, dict) else {}
+        found = {f"fit.{k}": f"fit.optimizer.{k}" for k in ("lr", "weight_decay") if k in own}
+        if self.fit.steps != self.dataset.steps:
+            found["dataset.steps"] = "fit.steps"
+        for length in ("max_epochs", "max_steps"):
+            if self.trainer.get(length) is not None:
+                found |= dict.fromkeys(("fit.steps", "dataset.steps"), f"trainer.{length}")
+        if self.folds:
+            found["dataset.test"] = "folds"
+        return found
 
 
 def stage_sections(config: Config) -> dict[str, Config]:

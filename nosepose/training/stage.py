@@ -40,7 +40,7 @@ class Stage:
     def __init__(
         self, settings: TrainSettings, folder: Path, start: Start | None, fold: int = 0
     ) -> None:
-        self.folder, self.start = folder, start
+        self.settings, self.folder, self.start = settings, folder, start
         self.model = model = _model(settings, fine_tunes=start is not None)
         if start:
             try:
@@ -84,6 +84,12 @@ class Stage:
             for split, records in self.data.splits.items()
             for record in records
         ]
+
+    def why_unused(self, option: str) -> str | None:
+        if any(f"{option}.".startswith(f"{name}.") for name in self.model.unused_options()):
+            return f"on this model={self.model.name}"
+        other = self.settings.overruled.get(option)
+        return other and f"beside {other}"
 
     def run(self, job: JobLog) -> Report:
         if (self.folder / MODEL_FILE).exists():

@@ -132,3 +132,34 @@ def test_an_option_that_means_nothing_to_the_model_is_named(tmp_path, caplog):
     train(tmp_path, *TINY, "fit.steps=1", "model.angle_weight=2", "model.label_spread=1")
     said = [line for line in caplog.messages if "no effect" in line]
     assert said == ["model.angle_weight has no effect on this model=cnn"]
+
+
+def test_an_option_that_another_overrules_is_named(tmp_path, caplog):
+    optimizer = "fit.optimizer={_target_: torch.optim.SGD, lr: 0.1}"
+    options = (optimizer, "fit.lr=0.5", "fit.weight_decay=0", "trainer.max_steps=1")
+    stage = ("+stages.train.fit.steps=9", "+stages.train.model.angle_weight=2")
+    train(tmp_path, *TINY, *options, *stage, "folds=2", "dataset.test=0.5")
+    assert [line for line in caplog.messages if "no effect" in line] == [
+        "fit.lr has no effect beside fit.optimizer.lr",
+        "stages.train.fit.steps has no effect beside trainer.max_steps",
+        "stages.train.model.angle_weight has no effect on this model=cnn",
+        "dataset.test has no effect beside folds",
+    ]
+
+
+@pytest.mark.parametrize(
+    "option", ["pretrain.init=shipped", "finetune.init=shipped", "pretrain.folds=2", "third=1"]
+)
+def test_a_stage_is_refused_what_it_cannot_use(command, option):
+    with pytest.raises(SystemExit, match=f"stages.{option.partition('=')[0]}: "):
+        command("stages=pretrain", f"+stages.{option}")
+
+
+def test_a_run_needs_no_logger_and_resumes_under_a_trainer_group(tmp_path, command):
+    with pytest.raises(SystemExit, match="'~logger'"):
+        command("logger=null")
+    command(*TINY, "fit.steps=1", "~logger", "hydra.run.dir=run")
+    assert not (tmp_path / "run/logs").exists()
+    (tmp_path / "run/metrics.json").unlink()
+    command("resume=run", "trainer=cpu")
+    assert (tmp_path / "run/metrics.json").exists()

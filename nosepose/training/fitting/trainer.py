@@ -44,6 +44,7 @@ _HARMLESS_WARNINGS = (
     "across ranks is zero",  # on resuming after the last step
     "dataloader is not resumable",  # ours is, through the DataModule's state
     "callbacks used to create the checkpoint",  # 0.1.0's, which RunCheckpoint stands in for
+    "overfit but enabled train dataloader shuffling",  # as it calls any sampler but its own
     "LeafSpec",
     "The `srun` command is available",  # a Slurm job with one task starts its own processes
 )
