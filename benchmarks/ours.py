@@ -7,6 +7,7 @@ from nosepose import NosePose
 
 VARIANTS: dict[str, dict] = {
     "NosePose": {},
+    "Nose alone": {"view": "nose"},
 }
 """Each is a column of the tables: its title, and its options. The defaults come first."""
 

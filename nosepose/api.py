@@ -1,5 +1,6 @@
 """NosePose: photos and videos in, head poses out."""
 
+import math
 import os
 import warnings
 from collections.abc import Iterable, Iterator
@@ -13,10 +14,10 @@ from numpy.typing import ArrayLike
 from nosepose.errors import InputError
 from nosepose.geometry.boxes import SMALLEST_SIDE, outside_image
 from nosepose.geometry.camera import Camera
-from nosepose.inference.detectors import Detector, build_detector
+from nosepose.inference.detectors import Detector
 from nosepose.inference.pose_model import PoseModel
 from nosepose.inference.poses import Poses, require_rotations
-from nosepose.inference.runtime import WEIGHTS, OnnxNetwork
+from nosepose.inference.shipped import Models
 from nosepose.media.photos import Photo, as_rgb
 from nosepose.media.streams import Stream, stream_frames
 from nosepose.media.video import DEFAULT_FPS, Video, until_broken
@@ -39,8 +40,10 @@ class NosePose:
     """Finds noses and estimates head poses from them. Threads may share one.
 
     Args:
-        pose: An exported pose model or a `PoseModel`, in place of the shipped one.
+        pose: An exported pose model or a `PoseModel`, which then decides the pose alone.
         detector: An exported detector or any `Detector`, in place of the shipped one.
+        view: What the shipped models take the pose from: "nose", the papers' method; "head",
+            a coarse look at all of it; or "both". With "nose", hidden noses are passed over.
         threads: CPU threads for each call.
         device: "cpu", or "cuda" with onnxruntime-gpu installed.
         min_face: The smallest face to search for, in pixels from brow to chin. Twice the size
@@ -55,6 +58,7 @@ class NosePose:
         pose: str | Path | PoseModel | None = None,
         detector: str | Path | Detector | None = None,
         *,
+        view: str = "both",
         threads: int = 1,
         device: str = "cpu",
         min_face: float = SMALLEST_FACE,
@@ -67,23 +71,12 @@ class NosePose:
             raise InputError(f"fov is {fov!r}; give 1 to 170 degrees, across the longer side")
         # Plain attributes such as these tell an interrupted run whether it may resume.
         self.min_face, self.fov, self.device = min_face, fov, device
-        self.files: list[Path] = []
+        self.view, models = view, Models(threads, device)
+        self.pose_model = models.pose(view, pose)
+        self.detector = models.detector(self.pose_model, detector)
+        self.files = models.files
         """The exported models that were loaded."""
-
-        def load(path: str | Path, kind: str) -> OnnxNetwork:
-            self.files.append(Path(path))
-            network = OnnxNetwork(self.files[-1], threads, device)
-            network.description.require(kind, path)
-            return network
-
-        if not isinstance(pose, PoseModel):
-            network = load(pose or WEIGHTS / "pose.onnx", "pose model")
-            pose = PoseModel(network, network.description)
-        if not isinstance(detector, Detector):
-            network = load(detector or WEIGHTS / "detector.onnx", "detector")
-            detector = build_detector(network, network.description.search)
-        self.pose_model, self.detector = pose, detector
-        self.axes = tuple(pose.description.axes)
+        self.axes = tuple(self.pose_model.description.axes)
         if fov:
             require_rotations(self.axes, "fov")
 
@@ -201,17 +194,22 @@ def _checked_boxes(boxes: ArrayLike, shape: tuple[int, ...]) -> np.ndarray:
         return array.reshape(0, 4)
     if array.ndim != 2 or array.shape[1] != 4:
         raise InputError(f"boxes must be N×4 (x1, y1, x2, y2), not of shape {array.shape}")
-    with np.errstate(invalid="ignore", over="ignore"):
-        sides = array[:, 2:] - array[:, :2]
-    faults = {
-        "is not finite": ~np.isfinite(array).all(1),
-        "is empty or reversed; give corners, not a width and height": (sides <= 0).any(1),
-        "is tiny; give pixels, not shares of the image": (sides < SMALLEST_SIDE).any(1),
-        "lies outside the image": outside_image(array, shape),
-        "is far larger than the image": (sides > 4 * max(shape)).any(1),
-    }
-    for fault, where in faults.items():
-        if where.any():
-            index = where.argmax()
-            raise InputError(f"box {index}, {array[index].tolist()}, {fault}")
+    for index, box in enumerate(array.tolist()):
+        if fault := _fault(box, shape):
+            raise InputError(f"box {index}, {box}, {fault}")
     return array
+
+
+def _fault(box: list[float], shape: tuple[int, ...]) -> str | None:
+    """In plain floats, as NumPy would take a fifth as long as the networks for one box."""
+    x1, y1, x2, y2 = box
+    shorter, longer = sorted((x2 - x1, y2 - y1))
+    if not all(map(math.isfinite, box)):
+        return "is not finite"
+    if shorter <= 0:
+        return "is empty or reversed; give corners, not a width and height"
+    if shorter < SMALLEST_SIDE:
+        return "is tiny; give pixels, not shares of the image"
+    if outside_image(box, shape):
+        return "lies outside the image"
+    return "is far larger than the image" if longer > 4 * max(shape) else None

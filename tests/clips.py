@@ -171,4 +171,4 @@ class ScriptedModel(NosePose):
         x, y = np.rint(box_centres(boxes)).astype(int).T
         angles = np.outer(rgb[y, x, 2] - 128.0, [1, 0, 0])
         angles[:, len(self.axes) :] = np.nan
-        return Estimates(angles, angles_to_rotations(angles) + 0 * angles.sum(), np.nan * x)
+        return Estimates(angles, angles_to_rotations(angles) + 0 * angles.sum(), *[np.nan * x] * 2)

@@ -161,7 +161,7 @@ def test_the_tool_imports_nothing_from_the_research_kit():
 
 
 def test_the_shipped_files_are_small_and_the_two_pose_files_agree():
-    assert sum(path.stat().st_size for path in WEIGHTS.glob("*.onnx")) < 8_000_000
+    assert sum(path.stat().st_size for path in WEIGHTS.glob("*.onnx")) < 10_000_000
     files = WEIGHTS / "pose.safetensors", WEIGHTS / "pose.onnx"
     (saved, reference), (exported, network) = map(open_model, files)
     crops = np.ascontiguousarray(RGB[None, 200:248, 240:288, 1])

@@ -113,7 +113,7 @@ class Run:
         models = {key: [self.config[key]] for key in self._models}
         # A dataset that takes the user's `labels` gets those that it lacks from the shipped models.
         if any("labels" in section for section in self._datasets()):
-            models["labellers"] = list(SHIPPED)
+            models["labellers"] = ["shipped", "shipped_detector"]
         files = {key: [locate(name, ".onnx") for name in names] for key, names in models.items()}
         if start := self.config.get("init"):
             files["init"] = [locate(start)]

@@ -7,6 +7,7 @@ from nosepose.geometry.boxes import NOSE_BOX_SIDE, box_centres, box_sides
 from nosepose.geometry.rotations import pan_tilt_to_rotations, rotations_to_pan_tilt
 
 STEP_DEGREES = 7.5
+_BROWS, _FOREHEAD = slice(17, 27), np.array([0, -0.25, 0.03])  # from one to the other, in H
 # Algorithm 4's constants.
 _BASE_WIDTH = 0.6
 _BASE_IN_BOX = np.array([0.5, 0.9])
@@ -22,6 +23,13 @@ def landmarks(
     shape = shipped_shape() if shape is None else shape
     face_sizes = box_sides(boxes) / NOSE_BOX_SIDE
     return _placed(face_sizes[:, None, None] * shape @ rotations.mT, box_centres(boxes))
+
+
+def face_boxes(boxes: np.ndarray, rotations: np.ndarray) -> np.ndarray:
+    """Around the landmarks and the forehead, which face detectors' boxes take in."""
+    shape = shipped_shape()
+    points = landmarks(boxes, rotations, np.vstack([shape, shape[_BROWS] + _FOREHEAD]))[..., :2]
+    return np.concatenate([points.min(1), points.max(1)], 1)
 
 
 def thesis_landmarks(

@@ -31,6 +31,13 @@ def _from_home(path: Path | None) -> Path | None:
 MODEL_OPTIONS: dict[str, Any] = {
     "pose": Annotated[Path | None, path_option("An exported pose model.")],
     "detector": Annotated[Path | None, path_option("An exported detector.")],
+    "view": Annotated[
+        str,
+        typer.Option(
+            metavar="both|head|nose",
+            help="What the pose is taken from; nose is the papers' method.",
+        ),
+    ],
     "min_face": Annotated[
         int, typer.Option(help="The smallest face to search for, in pixels; larger is faster.")
     ],

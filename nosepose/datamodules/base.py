@@ -116,6 +116,7 @@ class NoseDataModule(LightningDataModule):
             return
         self.records, self.splits = self._divided(samples)
         self.titles = [sources.title(self.dataset, self.records)]
+        self.titles += samples.further_titles(self.dataset)
         for other in self.mix:
             records, splits = other._divided(samples)
             self.splits["train"] += splits["train"]

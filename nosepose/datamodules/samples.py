@@ -39,6 +39,10 @@ class Samples(ABC):
         """The records that have the labels needed."""
         return records
 
+    def further_titles(self, dataset: DatasetSettings) -> list[str]:
+        """Of the faces that it learns from beside the dataset's own."""
+        return []
+
     @abstractmethod
     def training(self, records: list[Record], options: SampleOptions) -> Draw: ...
 

@@ -48,6 +48,8 @@ class DatasetSettings(Section):
     augmented_test: Folds = 1
     detect_at: PositiveInt | None = None
     negatives: str | None = None
+    occluders: str | None = None
+    masked: str | None = None
 
     @field_validator("classes")
     @classmethod

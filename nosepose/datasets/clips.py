@@ -68,7 +68,7 @@ def _clip(path: Path) -> Clip:
         met.add(frame)
         clip.hidden[frame] = _hidden(row)
         if box := read_box(row, BOX_COLUMNS):
-            if outside_image(np.array(box), shapes[frame]):
+            if outside_image(box, shapes[frame]):
                 height, width, _ = shapes[frame]
                 raise row.error(f"the box {box} lies outside the {width}×{height} frame")
             clip.boxes[frame] = box

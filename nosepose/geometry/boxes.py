@@ -1,5 +1,7 @@
 """Boxes are x1, y1, x2, y2 in 0-based pixels; whole numbers are pixel centres."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -65,6 +67,7 @@ def contains(boxes: np.ndarray, points: np.ndarray) -> np.ndarray:
     return np.all((boxes[:, None, :2] <= points) & (points <= boxes[:, None, 2:]), axis=-1)
 
 
-def outside_image(boxes: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
-    """Whether each box lies wholly outside an image of this shape."""
-    return np.any((boxes[..., 2:] < 0) | (boxes[..., :2] > (shape[1] - 1, shape[0] - 1)), axis=-1)
+def outside_image(box: Sequence[float], shape: tuple[int, ...]) -> bool:
+    """Whether a box lies wholly outside an image of this shape."""
+    x1, y1, x2, y2 = box
+    return x2 < 0 or y2 < 0 or x1 > shape[1] - 1 or y1 > shape[0] - 1

@@ -8,6 +8,7 @@ import cv2
 import numpy as np
 
 from nosepose.geometry.boxes import NOSE_BOX_SIDE
+from nosepose.geometry.contrast import stretched_crop
 
 NOSE_ONLY_REGION = 0.5
 """The most that a pose network may see, in face sizes."""
@@ -66,19 +67,31 @@ def crop(
     return resample(image, crop_to_image(box, rule, turn, mirror), rule.size, rule.size)
 
 
-def resample(image: np.ndarray, to_image: np.ndarray, width: int, height: int) -> np.ndarray:
-    """A grey view of `image` without aliasing; `to_image` maps its pixels to the image's."""
+def resample(
+    image: np.ndarray,
+    to_image: np.ndarray,
+    width: int,
+    height: int,
+    quick: bool = False,
+    stretch: bool = False,
+) -> np.ndarray:
+    """A grey view of `image` without aliasing; `to_image` maps its pixels to the image's.
+
+    `quick` takes a third of the time, and its sharpness varies a little with the scale.
+    `stretch` raises a faint view's contrast first.
+    """
     (a, b, x), (c, d, y) = to_image.tolist()
     # Cut first: converting a whole photo to grey would cost more than the network.
     left, right = _span(x, a * width, b * height, image.shape[1], abs(a) + abs(b))
     top, bottom = _span(y, c * width, d * height, image.shape[0], abs(c) + abs(d))
     source = to_grey(image[top:bottom, left:right])
+    source = stretched_crop(source) if stretch else source
     x, y = x - left, y - top
-    while math.hypot(a, c) > 3.25:  # halving is far cheaper than sampling every pixel
+    while math.hypot(a, c) > (1.55 if quick else 3.25):  # far cheaper than sampling every pixel
         source = shrink(source, 0.5)
         a, b, c, d, x, y = a / 2, b / 2, c / 2, d / 2, x / 2 - 0.25, y / 2 - 0.25
     # warpAffine does not antialias, so sample n×n points for each pixel and average them.
-    n = max(math.ceil(math.hypot(a, c) - 0.25), 1)
+    n = 1 if quick else max(math.ceil(math.hypot(a, c) - 0.25), 1)
     first = (1 / n - 1) / 2
     fine = np.array([[a / n, b / n, x + (a + b) * first], [c / n, d / n, y + (c + d) * first]])
     view = cv2.warpAffine(

@@ -5,13 +5,16 @@ points to image left. Pitch > 0: up. Roll > 0: clockwise. R = Rx(-pitch) Ry(yaw)
 Every function takes any number of leading dimensions and lets NaN through.
 """
 
+import cmath
 import math
 
+import cv2
 import numpy as np
 from numpy.typing import ArrayLike
 
 AXES = ("yaw", "pitch", "roll")
 CONVENTION = "R = Rx(-pitch) Ry(yaw) Rz(roll); x right, y down, z away; degrees"
+_MIRROR = np.outer([-1.0, 1, 1], [-1, 1, 1])
 
 
 def _about(axis: int, degrees: ArrayLike) -> np.ndarray:
@@ -74,9 +77,35 @@ def mirror_angles(angles: np.ndarray) -> np.ndarray:
     return angles * [-1, 1, -1]
 
 
+def mirror_rotations(rotations: np.ndarray) -> np.ndarray:
+    return rotations * _MIRROR
+
+
 def turn_rotations(rotations: np.ndarray, clockwise_degrees: ArrayLike) -> np.ndarray:
     """The rotations seen after turning the image. This is not the same as adding to roll."""
     return _about(2, clockwise_degrees) @ rotations
+
+
+def unturn_rotation(seen: np.ndarray, clockwise_degrees: float, mirror: bool) -> np.ndarray:
+    """One rotation in an image's terms, from a view that was mirrored and then turned."""
+    if clockwise_degrees:  # `turn_rotations` would take a tenth as long as a network
+        turn = cmath.rect(1, math.radians(clockwise_degrees))
+        seen = np.array([[turn.real, turn.imag, 0], [-turn.imag, turn.real, 0], [0, 0, 1]]) @ seen
+    return mirror_rotations(seen) if mirror else seen
+
+
+def upright_turn(rotation: np.ndarray) -> float:
+    """The clockwise turn of an image that sets one head most nearly upright. Sound at profile."""
+    (a, b, _), (c, d, _), _ = rotation.tolist()
+    return math.degrees(math.atan2(b - c, a + d))
+
+
+def nearest_rotation(matrix: np.ndarray) -> np.ndarray:
+    """To one 3×3 matrix, such as a weighted mean of rotations."""
+    _, left, right = cv2.SVDecomp(matrix)
+    if cv2.determinant(matrix) < 0:  # a mean of rotations that are far apart can be a reflection
+        left[:, 2] *= -1
+    return left @ right
 
 
 def geodesic_degrees(a: np.ndarray, b: np.ndarray) -> np.ndarray:

@@ -1,7 +1,8 @@
 """What a checkpoint or an ONNX file says about itself."""
 
 import json
-from dataclasses import asdict, dataclass, field
+from collections.abc import Sequence
+from dataclasses import asdict, astuple, dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,7 @@ from nosepose.geometry.rotations import AXES, CONVENTION
 
 FORMAT_VERSION = 1
 METADATA_KEY = "nosepose"
+_HEAD_NUMBERS = "error", "logit", "nose_visible"
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,21 @@ class SearchRule:
     """The network finds faces too."""
     inside_face: bool = False
     """Find the faces first, then one nose inside each."""
+    scoring: list[float] | None = None
+    """Set if the head view takes the second look: the weights of the terms of a score."""
+    overfilled: int | None = None
+    """The shorter side of one more level, which shows a face that is larger than its photo."""
+
+
+@dataclass(frozen=True)
+class Fusion:
+    """How a head view's rotation is joined with the nose view's."""
+
+    nose_weight: float = 1
+    """The nose view's say, where the nose shows and both expect the same error."""
+    error_scale: float = 1
+    label_error: float = 0
+    """The uncertainty's two parts: a multiple of the expected error, and the labels' own."""
 
 
 @dataclass(frozen=True)
@@ -46,6 +63,8 @@ class Description:
     """The model's uncertainty was calibrated on validation data."""
     search: SearchRule | None = None
     """Set for detectors."""
+    fusion: Fusion | None = None
+    """Set for head views."""
     convention: str = CONVENTION
     format_version: int = FORMAT_VERSION
 
@@ -58,6 +77,8 @@ class Description:
         """The outputs that its network must give, each with the shape of one result."""
         if self.search:
             return {"boxes": (4,), "scores": ()} | ({"labels": ()} if self.search.faces else {})
+        if self.fusion:
+            return {"rotation": (3, 3), "boxes": (4,)} | dict.fromkeys(_HEAD_NUMBERS, ())
         classes: dict[str, tuple[int, ...]] = {a: (len(c),) for a, c in self.classes.items()}
         return (classes or {"rotation": (3, 3)}) | ({"uncertainty": ()} if self.calibrated else {})
 
@@ -75,9 +96,11 @@ class Description:
             if fields["format_version"] > FORMAT_VERSION:
                 raise InputError("written by a later NosePose; upgrade to open it")
             crop, search = fields.pop("crop"), fields.pop("search")
+            fusion = fields.pop("fusion", None)
             description = cls(
                 crop=None if crop is None else CropRule(**crop),
                 search=None if search is None else SearchRule(**search),
+                fusion=None if fusion is None else Fusion(**fusion),
                 **fields,
             )
             description._check()
@@ -108,5 +131,13 @@ class Description:
         if search:
             sound["face sizes"] = 4 <= search.smallest_face <= search.largest_face / 1.2 <= 4096
             sound["thresholds"] = 0 <= search.threshold <= 1 and 0 <= (search.second_look or 0) <= 1
+            sound["scoring"] = search.scoring is None or _are_modest(search.scoring, 5)
+            sound["extra level"] = 8 <= (search.overfilled or 8) <= 1024
+        if self.fusion:
+            sound["fusion"] = _are_modest(astuple(self.fusion), 3) and self.fusion.nose_weight >= 0
         if faults := [name for name, holds in sound.items() if not holds]:
             raise InputError(f"damaged, as it states an impossible value for its {faults[0]}")
+
+
+def _are_modest(numbers: Sequence[float], count: int) -> bool:
+    return len(numbers) == count and all(abs(number) <= 100 for number in numbers)

@@ -1,6 +1,6 @@
 """From nose crops to angles, for every kind of pose model."""
 
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -18,10 +18,19 @@ class Estimates(NamedTuple):
     angles: np.ndarray
     rotations: np.ndarray
     uncertainty: np.ndarray
+    nose_visible: np.ndarray
 
     @classmethod
     def unknown(cls, count: int) -> "Estimates":
-        return cls(*(np.full((count, *shape), np.nan) for shape in [(3,), (3, 3), ()]))
+        return cls(*(np.full((count, *shape), np.nan) for shape in [(3,), (3, 3), (), ()]))
+
+
+class PoseEstimator(Protocol):
+    """What the tool and the trackers ask of one pose model or several."""
+
+    description: Description
+
+    def __call__(self, image: np.ndarray, boxes: np.ndarray) -> Estimates: ...
 
 
 class PoseModel:

@@ -16,6 +16,9 @@ from nosepose.media.photos import Photo, as_rgb
 if TYPE_CHECKING:
     from pandas import DataFrame
 
+UNSURE = 20
+"""Degrees of uncertainty above which a pose is drawn dashed."""
+
 
 @dataclass(frozen=True, eq=False)
 class Poses:
@@ -29,6 +32,8 @@ class Poses:
     """N×3 yaw, pitch and roll in degrees."""
     uncertainty: np.ndarray
     """N: degrees within which the true rotation lies nine times in ten."""
+    nose_visible: np.ndarray
+    """N: the chance that the nose shows, from 0 to 1. Only the head view tells."""
     ids: np.ndarray
     """N: in a tracked video, steady from frame to frame; otherwise 0, 1, 2 and so on."""
     _rotations: np.ndarray
@@ -47,13 +52,15 @@ class Poses:
         ids: np.ndarray | None = None,
     ) -> "Poses":
         """From a pose model's estimates, which are relative to the line of sight."""
-        angles, apparent, uncertainty = estimates
+        angles, apparent, uncertainty, visible = estimates
         rotations = apparent
         if camera.fov:
             rotations = camera.lines_of_sight(boxes) @ apparent
             angles = rotations_to_angles(rotations)
         ids = np.arange(len(boxes)) if ids is None else ids
-        return cls(boxes, scores, angles, uncertainty, ids, rotations, apparent, axes, camera)
+        return cls(
+            boxes, scores, angles, uncertainty, visible, ids, rotations, apparent, axes, camera
+        )
 
     @property
     def has_rotations(self) -> bool:
@@ -89,6 +96,14 @@ class Poses:
         """N×3 nose tips in mm from the camera (x right, y down, z away), for an average head."""
         return self._camera.positions(self.boxes)
 
+    @property
+    def face_boxes(self) -> np.ndarray:
+        """N×4: around the mean face, fitted to each nose, from the forehead to the chin."""
+        from nosepose.alignment.fitting import face_boxes
+
+        frontal = np.broadcast_to(np.eye(3), (len(self), 3, 3))
+        return face_boxes(self.boxes, self._apparent_rotations if self.has_rotations else frontal)
+
     def landmarks(self) -> np.ndarray:
         """N×68×3: the mean face, fitted to each nose, in image pixels with z away."""
         from nosepose.alignment.fitting import landmarks
@@ -108,6 +123,7 @@ class Poses:
             self.apparent_rotations if self.has_rotations else None,
             [] if self.has_rotations else [drawing.in_words(angles) for angles in self.angles],
             self.landmarks() if landmarks else None,
+            self.uncertainty > UNSURE,
         )
         if ids:
             drawing.tag(canvas, self.boxes, self.ids)

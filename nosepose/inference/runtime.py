@@ -53,7 +53,7 @@ class OnnxNetwork:
         outputs = dict(zip(self._outputs, values, strict=True))
         count = len(pixels) if self.description.crop else np.size(outputs["scores"])
         for name, shape in self._shapes.items():
-            if np.shape(outputs[name]) != (count, *shape):
+            if getattr(outputs[name], "shape", None) != (count, *shape):
                 raise self._misfit(f"{name} has the shape {np.shape(outputs[name])}")
         return outputs
 

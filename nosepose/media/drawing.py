@@ -11,6 +11,7 @@ from nosepose.geometry.rotations import AXES
 _BOX, _LANDMARK = (255, 214, 0), (120, 255, 255)
 # Colour and head axis: towards the person's left, down, and out of the nose.
 _AXES = (((235, 50, 50), (1, 0, 0)), ((40, 200, 70), (0, 1, 0)), ((50, 130, 255), (0, 0, -1.4)))
+_DASHES = [(0, 0.1), (0.3, 0.4), (0.6, 0.7), (0.9, 1)]
 _SHIFT = 4  # OpenCV takes subpixel points as integers with this many fraction bits
 
 
@@ -20,8 +21,12 @@ def draw(
     rotations: np.ndarray | None,
     captions: Sequence[str] = (),
     landmarks: np.ndarray | None = None,
+    unsure: np.ndarray | None = None,
 ) -> np.ndarray:
-    """A copy of the image with each box, and its caption, axes and landmarks if there are any."""
+    """A copy of the image with each box, and its caption, axes and landmarks if there are any.
+
+    The axes of those marked `unsure` are dashed.
+    """
     canvas = rgb.copy()
     for index, (box, tip, side) in enumerate(
         zip(boxes, box_centres(boxes), box_sides(boxes), strict=True)
@@ -36,7 +41,9 @@ def draw(
         if rotations is not None:
             for colour, axis in _AXES:
                 end = tip + 1.2 * side * (rotations[index] @ axis)[:2]
-                cv2.line(canvas, _point(tip), _point(end), colour, width, cv2.LINE_AA, _SHIFT)
+                for share in _DASHES if unsure is not None and unsure[index] else [(0, 1)]:
+                    first, last = (_point(tip + part * (end - tip)) for part in share)
+                    cv2.line(canvas, first, last, colour, width, cv2.LINE_AA, _SHIFT)
         if captions:
             corner = round(box[0]), round(box[1] - side / 8)
             size = max(0.35, side / 110)

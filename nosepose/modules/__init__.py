@@ -2,6 +2,8 @@
 
 from nosepose.modules.base import NetworkModule
 from nosepose.modules.detectors import DetectorModule, FasterRCNNNoseDetector, TwoStageNoseDetector
+from nosepose.modules.head.proposals import HeadProposals
+from nosepose.modules.head.view import HeadView
 from nosepose.modules.model import Model
 from nosepose.modules.pose import CNNNosePose
 from nosepose.modules.svm import SVMNosePose
@@ -10,6 +12,8 @@ __all__ = [
     "CNNNosePose",
     "DetectorModule",
     "FasterRCNNNoseDetector",
+    "HeadProposals",
+    "HeadView",
     "Model",
     "NetworkModule",
     "SVMNosePose",

@@ -13,10 +13,10 @@ from torch import Tensor, nn
 
 from nosepose.datamodules import NoseDataModule
 from nosepose.datamodules.detection.hard_negatives import HardNegative, mine_hard_negatives
-from nosepose.datamodules.detection.samples import DetectionSamples, faceless_photos
-from nosepose.datamodules.samples import Batch
+from nosepose.datamodules.detection.samples import DetectionSamples, training_scenes
+from nosepose.datamodules.samples import Batch, Samples
 from nosepose.datasets.records import Record
-from nosepose.datasets.scenes import cached_scenes
+from nosepose.datasets.scenes import Scene, cached_scenes
 from nosepose.errors import InputError
 from nosepose.evaluation.metrics.detection import (
     LOWEST_SCORE,
@@ -32,6 +32,7 @@ from nosepose.inference.detectors import (
     NOSE,
     REFINEMENT_CROP,
     Detections,
+    Detector,
     SingleStageDetector,
     build_detector,
 )
@@ -73,11 +74,11 @@ class DetectorModule(NetworkModule):
         assert self.description.search is not None
         return self.description.search
 
-    def samples(self) -> DetectionSamples:
+    def samples(self) -> Samples:
         options = {k: self.hparams[k] for k in ("patch", "hard_negatives", "hidden_noses")}
         return DetectionSamples(**options, augmentation=self.augment, mined=self._mined)
 
-    def detector(self) -> SingleStageDetector:
+    def detector(self) -> Detector:
         """Finds the noses in a whole picture."""
         return build_detector(self.predictor(), self.search)
 
@@ -87,10 +88,11 @@ class DetectorModule(NetworkModule):
             self._mine(self.data)
         super().setup(stage)
 
+    def hard_negatives(self, scenes: list[Scene]) -> list[HardNegative]:
+        return mine_hard_negatives(SingleStageDetector(self.predictor(), self.search), scenes)
+
     def _mine(self, data: NoseDataModule) -> None:
-        scenes = cached_scenes(data.splits["train"]) + cached_scenes(faceless_photos(data.dataset))
-        proposals = SingleStageDetector(self.predictor(), self.search)
-        self._mined = mine_hard_negatives(proposals, scenes)
+        self._mined = self.hard_negatives(training_scenes(data.splits["train"], data.dataset))
         log.info(f"Found {len(self._mined)} hard negatives")
         data.samples = self.samples()
 
@@ -131,7 +133,7 @@ class DetectorModule(NetworkModule):
 
     def unused_options(self) -> tuple[str, ...]:
         jitter = (f"augment.{name}" for name in ("shift", "zoom", "stretch", "swing"))
-        return ("crop", "dataset.classes", *jitter)
+        return ("crop", "dataset.classes", "dataset.occluders", "dataset.masked", *jitter)
 
     @classmethod
     def arguments_for(cls, description: Description) -> dict[str, Any]:
@@ -197,9 +199,9 @@ class TwoStageNoseDetector(DetectorModule):
             refines = name.startswith("close_up.")
             weights.requires_grad_(self.trains_refinement if refines else self.trains_proposal)
 
-    def samples(self) -> DetectionSamples:
+    def samples(self) -> Samples:
         parts = {"mosaics": self.trains_proposal, "refinement": self.trains_refinement}
-        return dataclasses.replace(super().samples(), **parts)  # type: ignore[arg-type]
+        return dataclasses.replace(super().samples(), **parts)  # type: ignore[type-var]
 
     def inherit(self, earlier: Checkpoint) -> None:
         super().inherit(earlier)

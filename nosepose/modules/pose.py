@@ -29,6 +29,7 @@ from nosepose.modules.onnx_graphs import Graph, graph_of_crops, single_crops
 from nosepose.modules.optimizers import MakeOptimizer, MakeScheduler, OptimizerName
 from nosepose.modules.pose_losses import angle_loss, class_loss, criterion_loss, rotation_loss
 from nosepose.networks.backbones import build_backbone
+from nosepose.networks.head import HeadNetwork
 from nosepose.networks.pose import ClassHead, PoseNetwork
 from nosepose.settings import checked
 
@@ -38,110 +39,16 @@ _COVERAGE = 0.9
 _FEWEST_TO_CALIBRATE = 20
 
 
-class CNNNosePose(NetworkModule):
-    """CNN-NosePose, or any other network from a grey nose crop to a pose.
+class PoseModule(NetworkModule):
+    """Validating, testing, calibrating and exporting any network from a crop to a pose."""
 
-    Its outputs are log-probabilities named after their axes, or for `target="rotation"` a
-    `rotation` matrix with its `error` and `uncertainty`. conf/model/cnn.yaml explains the
-    arguments, apart from these:
-
-    Args:
-        backbone: A name, or a module that turns N×1×S×S pixels into N×F features.
-        classes: The class angles by axis; by default, those of the data that it first trains on.
-        crop_size: S, which the DataModule's `crop` must share.
-        loss: In place of the default, one of torch.nn's or a function of the outputs and batch.
-        optimizer: The name of one of timm's, or a class or partial to call with the parameters.
-        scheduler: Called with the optimiser. By default the rate rises briefly and falls to 0.
-    """
-
-    name = "cnn"
     monitor = "val/mae"
-    network: PoseNetwork
-
-    @checked
-    def __init__(
-        self,
-        target: Literal["yaw", "pitch", "both", "rotation"] = "yaw",
-        backbone: str | nn.Module = "alexnet",
-        pretrained: bool = True,
-        dropout: Annotated[float, Field(ge=0, lt=1)] = 0.2,
-        label_spread: NonNegativeFloat = 0.5,
-        label_error: NonNegativeFloat = 0,
-        angle_weight: NonNegativeFloat = 0,
-        mirror_average: bool = True,
-        classes: dict[str, list[float]] | None = None,
-        crop_size: int = 48,
-        loss: Loss | None = None,
-        optimizer: OptimizerName | MakeOptimizer = "muon",
-        scheduler: MakeScheduler | None = None,
-        lr: PositiveFloat = 0.002,
-        weight_decay: NonNegativeFloat = 0.1,
-    ) -> None:
-        super().__init__(loss or self.default_loss, optimizer, scheduler)
-        self.save_hyperparameters(ignore=objects_among(locals()))
-        own = classes_for(target, classes or USUAL_CLASSES)
-        self.description = Description(
-            self.options(backbone=backbone),
-            crop=CropRule(crop_size),
-            axes=list(own or AXES),
-            classes=own,
-        )
-        if isinstance(backbone, str):
-            backbone = build_backbone(backbone, crop_size, dropout, pretrained)
-        self.network = PoseNetwork(backbone, crop_size, own, mirror_average)
-        self.val_metrics = angle_metrics(self.description.axes, own, "val/")
-        self.test_metrics = self.val_metrics.clone("test/")
-        self._earlier_label_error = 0.0
+    network: PoseNetwork | HeadNetwork
 
     @property
     def crop(self) -> CropRule:
         assert self.description.crop is not None
         return self.description.crop
-
-    def samples(self) -> Samples:
-        return NoseCrops(TARGET_AXES[self.hparams["target"]])
-
-    def adapt(self, data: NoseDataModule) -> None:
-        if data.crop.size != self.crop.size:
-            raise InputError(f"the data has crops of {data.crop.size} pixels; give that crop_size")
-        if self.description.classes:
-            self._adopt_classes(self.hparams["classes"] or data.classes)
-        else:
-            self._adopt_axes(Labels.of(data.splits["train"]))
-        if any(record.model_labelled for record in data.splits["val"]):
-            # Such labels are most likely the earlier model's own answers, with its errors.
-            self.settle(label_error=max(self.hparams["label_error"], self._earlier_label_error))
-        self.describe(crop=data.crop)
-        super().adapt(data)
-
-    def _adopt_classes(self, offered: dict[str, list[float]]) -> None:
-        classes = classes_for(self.hparams["target"], offered)
-        if classes != self.description.classes:
-            self.network.head = ClassHead(self.network.head.linear.in_features, classes)
-        self.settle(classes=classes)
-        self.describe(classes=classes)
-
-    def _adopt_axes(self, labels: Labels) -> None:
-        """A rotation claims only the angles for which it has had labels."""
-        known = self.description.axes if self.description.training_data else []
-        unlabelled = [axis for axis in AXES if np.isnan(labels.axis(axis)).all()]
-        if unlabelled:
-            log.warning(f"No face has a {' or '.join(unlabelled)} label, so none is learnt here")
-        self.describe(axes=[axis for axis in AXES if axis in known or axis not in unlabelled])
-
-    def inherit(self, earlier: Checkpoint) -> None:
-        super().inherit(earlier)
-        then = earlier.description
-        self._earlier_label_error = then.model.get("label_error", 0)
-        if not self.description.classes:
-            self.describe(axes=[] if then.classes else then.axes)
-
-    def start_from(self, earlier: Checkpoint) -> None:
-        arrays = earlier.arrays
-        if earlier.description.classes != self.description.classes:
-            log.info("The classes differ from the earlier model's: training a new head")
-            arrays = {name: one for name, one in arrays.items() if not name.startswith("head.")}
-        super().start_from(Checkpoint(earlier.description, earlier.provenance, arrays))
 
     def setup(self, stage: str) -> None:
         super().setup(stage)
@@ -161,12 +68,6 @@ class CNNNosePose(NetworkModule):
         if type(self.loss).__module__ == nn.NLLLoss.__module__:
             return criterion_loss(self.loss, outputs, batch, self.description.classes)  # type: ignore[arg-type]
         return self.loss(outputs, batch)
-
-    def default_loss(self, outputs: dict[str, Tensor], batch: Batch) -> Tensor:
-        if classes := self.description.classes:
-            return class_loss(outputs, batch, classes, self.hparams["label_spread"])
-        angles = self.hparams["angle_weight"] * angle_loss(outputs["rotation"], batch)
-        return rotation_loss(outputs, batch) + angles
 
     def validation_step(self, batch: Batch, batch_idx: int) -> None:
         self._score(batch, self.val_metrics)
@@ -216,22 +117,129 @@ class CNNNosePose(NetworkModule):
         self.network.head.get_buffer("label_error").fill_(self.hparams["label_error"])
         self.describe(calibrated=True)
 
+    def graphs(self, faces: Sequence[Record]) -> list[Graph]:
+        return [graph_of_crops(faces, self.crop)]
+
+    def typical_inputs(self, faces: Sequence[Record]) -> list[list[np.ndarray]]:
+        return [single_crops(faces, self.crop)]
+
+
+class CNNNosePose(PoseModule):
+    """CNN-NosePose, or any other network from a grey nose crop to a pose.
+
+    Its outputs are log-probabilities named after their axes, or for `target="rotation"` a
+    `rotation` matrix with its `error` and `uncertainty`. conf/model/cnn.yaml explains the
+    arguments, apart from these:
+
+    Args:
+        backbone: A name, or a module that turns N×1×S×S pixels into N×F features.
+        classes: The class angles by axis; by default, those of the data that it first trains on.
+        crop_size: S, which the DataModule's `crop` must share.
+        loss: In place of the default, one of torch.nn's or a function of the outputs and batch.
+        optimizer: The name of one of timm's, or a class or partial to call with the parameters.
+        scheduler: Called with the optimiser. By default the rate rises briefly and falls to 0.
+    """
+
+    name = "cnn"
+    network: PoseNetwork
+
+    @checked
+    def __init__(
+        self,
+        target: Literal["yaw", "pitch", "both", "rotation"] = "yaw",
+        backbone: str | nn.Module = "alexnet",
+        pretrained: bool = True,
+        dropout: Annotated[float, Field(ge=0, lt=1)] = 0.2,
+        label_spread: NonNegativeFloat = 0.5,
+        label_error: NonNegativeFloat = 0,
+        angle_weight: NonNegativeFloat = 0,
+        mirror_average: bool = True,
+        classes: dict[str, list[float]] | None = None,
+        crop_size: int = 48,
+        loss: Loss | None = None,
+        optimizer: OptimizerName | MakeOptimizer = "muon",
+        scheduler: MakeScheduler | None = None,
+        lr: PositiveFloat = 0.002,
+        weight_decay: NonNegativeFloat = 0.1,
+    ) -> None:
+        super().__init__(loss or self.default_loss, optimizer, scheduler)
+        self.save_hyperparameters(ignore=objects_among(locals()))
+        own = classes_for(target, classes or USUAL_CLASSES)
+        self.description = Description(
+            self.options(backbone=backbone),
+            crop=CropRule(crop_size),
+            axes=list(own or AXES),
+            classes=own,
+        )
+        if isinstance(backbone, str):
+            backbone = build_backbone(backbone, crop_size, dropout, pretrained)
+        self.network = PoseNetwork(backbone, crop_size, own, mirror_average)
+        self.val_metrics = angle_metrics(self.description.axes, own, "val/")
+        self.test_metrics = self.val_metrics.clone("test/")
+        self._earlier_label_error = 0.0
+
+    def samples(self) -> Samples:
+        return NoseCrops(TARGET_AXES[self.hparams["target"]])
+
+    def adapt(self, data: NoseDataModule) -> None:
+        if data.crop.size != self.crop.size:
+            raise InputError(f"the data has crops of {data.crop.size} pixels; give that crop_size")
+        if self.description.classes:
+            self._adopt_classes(self.hparams["classes"] or data.classes)
+        else:
+            self._adopt_axes(Labels.of(data.splits["train"]))
+        if any(record.model_labelled for record in data.splits["val"]):
+            # Such labels are most likely the earlier model's own answers, with its errors.
+            self.settle(label_error=max(self.hparams["label_error"], self._earlier_label_error))
+        self.describe(crop=data.crop)
+        super().adapt(data)
+
+    def _adopt_classes(self, offered: dict[str, list[float]]) -> None:
+        classes = classes_for(self.hparams["target"], offered)
+        if classes != self.description.classes:
+            self.network.head = ClassHead(self.network.head.linear.in_features, classes)
+        self.settle(classes=classes)
+        self.describe(classes=classes)
+
+    def _adopt_axes(self, labels: Labels) -> None:
+        """A rotation claims only the angles for which it has had labels."""
+        known = self.description.axes if self.description.training_data else []
+        unlabelled = [axis for axis in AXES if np.isnan(labels.axis(axis)).all()]
+        if unlabelled:
+            log.warning(f"No face has a {' or '.join(unlabelled)} label, so none is learnt here")
+        self.describe(axes=[axis for axis in AXES if axis in known or axis not in unlabelled])
+
+    def inherit(self, earlier: Checkpoint) -> None:
+        super().inherit(earlier)
+        then = earlier.description
+        self._earlier_label_error = then.model.get("label_error", 0)
+        if not self.description.classes:
+            self.describe(axes=[] if then.classes else then.axes)
+
+    def start_from(self, earlier: Checkpoint) -> None:
+        arrays = earlier.arrays
+        if earlier.description.classes != self.description.classes:
+            log.info("The classes differ from the earlier model's: training a new head")
+            arrays = {name: one for name, one in arrays.items() if not name.startswith("head.")}
+        super().start_from(Checkpoint(earlier.description, earlier.provenance, arrays))
+
+    def default_loss(self, outputs: dict[str, Tensor], batch: Batch) -> Tensor:
+        if classes := self.description.classes:
+            return class_loss(outputs, batch, classes, self.hparams["label_spread"])
+        angles = self.hparams["angle_weight"] * angle_loss(outputs["rotation"], batch)
+        return rotation_loss(outputs, batch) + angles
+
     def unused_options(self) -> tuple[str, ...]:
         other = ["angle_weight", "label_error"] if self.description.classes else ["label_spread"]
         if self.loss != self.default_loss:
             other += ["label_spread", "angle_weight"]
         if "backbone" not in self.hparams:
             other += ["dropout", "pretrained"]
-        return ("dataset.negatives", *(f"model.{name}" for name in other))
+        scenes = (f"dataset.{name}" for name in ("negatives", "occluders", "masked"))
+        return (*scenes, *(f"model.{name}" for name in other))
 
     @classmethod
     def arguments_for(cls, description: Description) -> dict[str, Any]:
         assert description.crop is not None
         shapes = {"classes": description.classes or None, "crop_size": description.crop.size}
         return super().arguments_for(description) | shapes
-
-    def graphs(self, faces: Sequence[Record]) -> list[Graph]:
-        return [graph_of_crops(faces, self.crop)]
-
-    def typical_inputs(self, faces: Sequence[Record]) -> list[list[np.ndarray]]:
-        return [single_crops(faces, self.crop)]

@@ -43,7 +43,7 @@ def criterion_loss(
     return torch.stack(losses).mean()
 
 
-def rotation_loss(outputs: dict[str, Tensor], batch: Batch) -> Tensor:
+def rotation_loss(outputs: dict[str, Tensor], batch: Batch, weights: Tensor | float = 1) -> Tensor:
     predicted, target = outputs["rotation"], batch["rotations"]
     partial = batch["angles"].isnan().any(1)
     if partial.any():  # on unlabelled axes, take the prediction as right
@@ -55,7 +55,7 @@ def rotation_loss(outputs: dict[str, Tensor], batch: Batch) -> Tensor:
     chord = ((predicted - target).square().sum((1, 2)) / 2 + 1e-4).sqrt()
     error = chord.detach() * (180 / math.pi)
     surprise = (error / outputs["error"] + outputs["error"].log()) * ~partial
-    return (chord + _UNCERTAINTY_WEIGHT * surprise).mean()
+    return (weights * chord + _UNCERTAINTY_WEIGHT * surprise).mean()
 
 
 def angle_loss(predicted: Tensor, batch: Batch) -> Tensor:

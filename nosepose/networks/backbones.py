@@ -7,12 +7,14 @@ from torch import nn
 from nosepose.errors import InputError
 
 
-def standardised(crops: torch.Tensor) -> torch.Tensor:
-    """N×1×H×W, each crop with a mean of 0 and a spread near 1."""
+def standardised(crops: torch.Tensor, noise: float = 4) -> torch.Tensor:
+    """N×1×H×W, each crop with a mean of 0 and a spread near 1.
+
+    A spread under `noise` grey levels stays small, so that a blank crop is not blown up.
+    """
     pixels = crops.float().unsqueeze(1)
     pixels = pixels - pixels.mean((2, 3), keepdim=True)
-    # The constant keeps the noise of a blank crop from being blown up.
-    return pixels / (pixels.square().mean((2, 3), keepdim=True) + 16).sqrt()
+    return pixels / (pixels.square().mean((2, 3), keepdim=True) + noise**2).sqrt()
 
 
 def convolution(inputs: int, outputs: int, kernel: int = 3, stride: int = 1) -> nn.Sequential:
@@ -61,10 +63,10 @@ class Residual(nn.Module):
         return (features + self.branch(features)).relu()
 
 
-def compact(size: int, dropout: float) -> nn.Module:
+def compact(size: int, dropout: float, stride: int = 3) -> nn.Module:
     """The shipped model's. Plain convolutions, which a CPU runs best, spent on the coarse maps."""
     convolutions = [
-        convolution(1, 32, kernel=6, stride=3),
+        convolution(1, 32, kernel=2 * stride, stride=stride),
         convolution(32, 64, stride=2),
         Residual(64),
         Residual(64),

@@ -43,6 +43,7 @@ FIELDS = (
     Field(("x_mm", "y_mm", "z_mm"), lambda _, poses: poses.positions, 1, 0, "positions"),
     Field(("quality",), face_quality, 4, 3, "quality"),
     Field(POINT_COLUMNS, lambda _, poses: poses.landmarks(), 1, 1, "landmarks"),
+    Field(("nose_visible",), lambda _, poses: poses.nose_visible, 2, 2),
 )
 _PLACE = ("source", "frame", "time")
 ALL_COLUMNS = (*_PLACE, *(column for field in FIELDS for column in field.columns))

@@ -12,6 +12,7 @@ from nosepose.results.tables import TableRow, plain
 if TYPE_CHECKING:
     from rich.table import Table
 
+_SHORTER = {"uncertainty": "±", "nose_visible": "nose"}  # headings, so that names keep their room
 _PAGE = 500  # rows in each table
 _DECIMALS = {"time": 2} | {c: field.shown_decimals for field in FIELDS for c in field.columns}
 
@@ -66,7 +67,7 @@ def as_table(rows: Sequence[TableRow], columns: Sequence[str]) -> "Table":
     shown = [c for c in columns if c not in ("frame", "time") or any(c in row for row in rows)]
     table.add_column("source", overflow="fold")
     for column in shown[1:]:
-        table.add_column(column, justify="right", no_wrap=True)
+        table.add_column(_SHORTER.get(column, column), justify="right", no_wrap=True)
     for row in rows:
         table.add_row(*(Text(_cell(column, plain(row.get(column)))) for column in shown))
     return table

@@ -8,10 +8,9 @@ import math
 from collections.abc import Iterable
 from typing import NamedTuple
 
-import cv2
 import numpy as np
 
-from nosepose.geometry.rotations import rotations_to_angles
+from nosepose.geometry.rotations import nearest_rotation, rotations_to_angles
 from nosepose.inference.pose_model import Estimates
 from nosepose.tracking.tracks import Noses
 
@@ -105,7 +104,7 @@ def _share(cutoff: float | np.ndarray, step: float) -> float | np.ndarray:
 
 
 def _rows(sighting: Sighting) -> np.ndarray:
-    boxes, (angles, rotations, _) = sighting.noses.boxes, sighting.estimates
+    boxes, (angles, rotations, *_) = sighting.noses.boxes, sighting.estimates
     rows = np.zeros((len(boxes), len(_PART)))
     rows[:, :3] = boxes @ _TO_TIP_AND_SIDE
     if _is_partial(rotations):  # each angle as a point on a circle, at a rotation's scale
@@ -119,21 +118,14 @@ def _rows(sighting: Sighting) -> np.ndarray:
 def _from_rows(sighting: Sighting, rows: np.ndarray) -> Sighting:
     if not len(rows):
         return sighting
-    angles, rotations, uncertainty = sighting.estimates
+    angles, rotations, *rest = sighting.estimates
     if _is_partial(rotations):
         angles = np.degrees(np.arctan2(rows[:, 3:6], rows[:, 6:9])) + 0 * angles
     else:
-        rotations = np.array([_nearest_rotation(row[3:].reshape(3, 3)) for row in rows])
+        rotations = np.array([nearest_rotation(row[3:].reshape(3, 3)) for row in rows])
         angles = rotations_to_angles(rotations)
     noses = sighting.noses._replace(boxes=rows[:, :3] @ _TO_BOX)
-    return Sighting(sighting.time, noses, Estimates(angles, rotations, uncertainty))
-
-
-def _nearest_rotation(matrix: np.ndarray) -> np.ndarray:
-    _, left, right = cv2.SVDecomp(matrix)
-    if cv2.determinant(matrix) < 0:  # a mean of rotations that are far apart can be a reflection
-        left[:, 2] *= -1
-    return left @ right
+    return Sighting(sighting.time, noses, Estimates(angles, rotations, *rest))
 
 
 def _is_partial(rotations: np.ndarray) -> bool:

@@ -12,7 +12,7 @@ from nosepose.errors import InputError
 from nosepose.geometry.boxes import box_areas
 from nosepose.geometry.camera import Camera
 from nosepose.inference.detectors import Detector
-from nosepose.inference.pose_model import PoseModel
+from nosepose.inference.pose_model import PoseEstimator
 from nosepose.inference.poses import Poses, as_rotation, require_rotations
 from nosepose.media.photos import Photo, as_rgb
 from nosepose.media.video import Frame
@@ -27,7 +27,7 @@ class Model(Protocol):
     """What tracking needs of a `NosePose`."""
 
     detector: Detector
-    pose_model: PoseModel
+    pose_model: PoseEstimator
     axes: tuple[str, ...]
     min_face: float
     fov: float | None

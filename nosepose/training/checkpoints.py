@@ -11,7 +11,7 @@ from nosepose.modules.model import Checkpoint
 from nosepose.training.fitting.state_files import read_state
 
 MODEL_FILE = Path("checkpoints/model.safetensors")
-SHIPPED = {"shipped": "pose", "shipped_detector": "detector"}
+SHIPPED = {"shipped": "pose"} | {f"shipped_{n}": n for n in ("detector", "head", "proposal")}
 
 
 def locate(name: str | Path, shipped_as: str = ".safetensors") -> Path:

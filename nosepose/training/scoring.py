@@ -14,7 +14,7 @@ from nosepose.evaluation.reports.detection import detection_report
 from nosepose.evaluation.reports.pose import add_class_plots, augmented_metrics, pose_report
 from nosepose.evaluation.reports.report import Report, mean_and_spread
 from nosepose.inference.description import Description
-from nosepose.inference.detectors import SingleStageDetector, build_detector
+from nosepose.inference.detectors import Detector, build_detector
 from nosepose.inference.pose_model import PoseModel
 from nosepose.inference.runtime import Network
 from nosepose.training.caveats import mark_model_labelled, mark_split_by_photo, split_by_photo
@@ -60,7 +60,7 @@ class Evaluator:
         self,
         description: Description,
         network: Network,
-        detector: SingleStageDetector | None = None,
+        detector: Detector | None = None,
     ) -> Report:
         """Metrics for each split; predictions and plots for the last one."""
         log.info(f"Scoring on {self.title}")
@@ -87,9 +87,7 @@ class Evaluator:
             report.add_caption(caption)
         return report
 
-    def _score_poses(
-        self, model: PoseModel, detector: SingleStageDetector | None, split: str
-    ) -> Report:
+    def _score_poses(self, model: PoseModel, detector: Detector | None, split: str) -> Report:
         dataset, faces, classes = self.dataset, self.faces[split], self.dataset.class_angles
         report = pose_report(model, faces, classes, split)
         if split == "test" and dataset.augmented_test > 1:

@@ -14,7 +14,7 @@ from nosepose.media.photos import find_files
 from tests.clips import invoke, predict
 from tests.support import PORTRAIT, ROOT, nosepose
 
-HEADER = "source,frame,time,id,x1,y1,x2,y2,score,yaw,pitch,roll,uncertainty"
+HEADER = "source,frame,time,id,x1,y1,x2,y2,score,yaw,pitch,roll,uncertainty,nose_visible"
 
 
 @pytest.fixture

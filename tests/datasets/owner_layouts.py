@@ -148,7 +148,7 @@ def write_300vw(root):
         folder.mkdir(parents=True)
         with av.open(str(folder / "vid.avi"), "w") as container:
             stream = container.add_stream("mpeg4", 25, {"qmax": "2"})
-            stream.width, stream.height = SIZE
+            stream.codec_context.width, stream.codec_context.height = SIZE
             for index in range(8):
                 angles, step = FULL_POSES[index // 2], 6 * (index % 2)
                 pixels = np.roll(head(angles, person), step, 1)

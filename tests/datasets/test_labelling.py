@@ -73,7 +73,7 @@ def test_rows_without_boxes_get_the_one_nose_that_they_can_mean(photos):
 
     (single,) = filled("één.png,5", "nobody.png,0", "more/ pair.bmp,0")
     assert single.model_labelled and single.angles[0] == 5
-    assert single.box == pytest.approx(NosePose()("één.png").boxes[0])
+    assert single.box == pytest.approx(NosePose(view="nose")("één.png").boxes[0])
     (right,) = filled("more/ pair.bmp,0,690,120,870,330")
     assert right.box[0] == pytest.approx(single.box[0] + 512, abs=6)
     with pytest.raises(InputError, match=r"row 2: .* is in several rows"):

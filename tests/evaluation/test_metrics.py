@@ -55,14 +55,16 @@ def test_five_classes_have_no_weak_score():
 
 def test_a_rotation_is_scored_as_pan_and_tilt_where_the_labels_are():
     rotations = pan_tilt_to_rotations([(75, 60, 0)])
-    estimates = Estimates(rotations_to_angles(rotations), rotations, np.full(1, np.nan))
+    estimates = Estimates(rotations_to_angles(rotations), rotations, *np.full((2, 1), np.nan))
     labels = Labels.of([Record(None, None, (75, 60, 0), pan_tilt=True)])
     assert pose_metrics(estimates, labels, AXES, CLASSES)["mae"] == pytest.approx(0, abs=1e-9)
 
 
 def test_uncertainty_is_scored_against_the_geodesic_error():
     angles = np.array([(2, 0, 0), (4, 0, 0), (8, 0, 0), (30, 0, 0)], float)
-    estimates = Estimates(angles, angles_to_rotations(angles), np.array([5.0, 6, 9, 20]))
+    estimates = Estimates(
+        angles, angles_to_rotations(angles), np.array([5.0, 6, 9, 20]), np.ones(4)
+    )
     figures = pose_metrics(estimates, Labels.of([Record(None, None, (0, 0, 0))] * 4), AXES, CLASSES)
     assert (figures["uncertainty_holds"], figures["uncertainty_rank"]) == (75, 1)
 

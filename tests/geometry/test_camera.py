@@ -28,8 +28,9 @@ def test_a_position_undoes_the_projection_anywhere_in_the_picture(off_axis):
     assert Camera(800, 800, 120).positions(box[None])[0] == pytest.approx(tip, abs=2)
 
 
-def test_a_head_keeps_its_distance_as_a_wide_lens_turns_away():
-    model, distances = NosePose(fov=120), []
+@pytest.mark.parametrize("view", ["both", "nose"])
+def test_a_head_keeps_its_distance_as_a_wide_lens_turns_away(view):
+    model, distances = NosePose(fov=120, view=view), []
     for look in range(4):
         head = renderer.render((0, 0, 0), look, face_size=60)
         near = np.array([[FOCAL, 0, 63.5], [0, FOCAL, 63.5], [0, 0, 1]])
@@ -38,4 +39,4 @@ def test_a_head_keeps_its_distance_as_a_wide_lens_turns_away():
             poses = model(cv2.warpPerspective(head, warp, (800, 800)))
             distances.append(np.linalg.norm(poses.positions[0]))
     on_axis, *off_axis = np.reshape(distances, (4, 3)).T
-    assert np.mean(off_axis / on_axis, 1) == pytest.approx(1, abs=0.07)
+    assert np.mean(off_axis / on_axis, 1) == pytest.approx(1, abs=0.1)  # uncorrected, under 0.8

@@ -11,7 +11,7 @@ HEAD = renderer.render((10, 5, 0), 1)
 
 
 def test_running_out_of_memory_is_no_fault_of_the_model_and_gives_the_memory_back():
-    model, process = NosePose(), psutil.Process()
+    model, process = NosePose(view="nose"), psutil.Process()  # which uses no tiles
     before, large = model(HEAD), np.zeros((8000, 8000, 3), np.uint8)
     held = process.memory_info().vms
     with memory_cap(500_000_000):

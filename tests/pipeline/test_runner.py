@@ -124,7 +124,7 @@ from tests.support import memory_cap
 import cv2, pathlib
 cv2.setNumThreads(1)
 large, small = inputs.gather([pathlib.Path("large.jpg"), pathlib.Path("in/a.bmp")], None)
-work = predictor.Predictor(NosePose(), options.Options(), 1)
+work = predictor.Predictor(NosePose(view="nose"), options.Options(), 1)  # which uses no tiles
 for megabytes in 20, 60, 80, 120:
     with memory_cap(megabytes * 1_000_000):
         try:

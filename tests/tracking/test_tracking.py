@@ -100,7 +100,7 @@ def test_smoothing_goes_by_the_true_times_and_can_be_turned_off():
 def smoothed(angles, two_way):
     noses = Noses(np.array([0]), np.array([[0.0, 0, 20, 20]]), np.ones(1))
     seen = [
-        Sighting(i / 30, noses, Estimates(a[None], angles_to_rotations(a[None]), np.ones(1)))
+        Sighting(i / 30, noses, Estimates(a[None], angles_to_rotations(a[None]), *np.ones((2, 1))))
         for i, a in enumerate(angles)
     ]
     neighbours = list(map(Neighbour.of, seen))
@@ -140,7 +140,7 @@ def test_the_neutral_pose_is_composed_so_that_a_turn_stays_a_turn():
     tilted = angles_to_rotations([10, -30, 5])
     model = ScriptedModel()
     turned = (tilted @ angles_to_rotations([40, 0, 0]))[None]
-    model.pose_model = lambda rgb, boxes: Estimates(np.zeros((1, 3)), turned, np.ones(1))
+    model.pose_model = lambda rgb, boxes: Estimates(np.zeros((1, 3)), turned, *np.ones((2, 1)))
     for neutral in tilted, (10, -30, 5):
         poses = model.tracker(neutral=neutral).update(scene(Nose(100)), 0)
         assert poses.angles[0] == pytest.approx([40, 0, 0])

@@ -92,7 +92,7 @@ def test_training_the_refinement_alone_keeps_the_proposals(tmp_path, caplog):
 
 
 def test_a_close_up_corrects_a_box_and_refuses_a_hidden_nose():
-    detector, image = NosePose().detector, np.array(Image.open(PORTRAIT))
+    detector, image = NosePose(view="nose").detector, np.array(Image.open(PORTRAIT))
     (box,) = detector(image).boxes
     off = squares(box_centres(box) + np.array([18, -15]), 1.2 * (box[2] - box[0]))
     corrected = detector.follow(image, off[None])

@@ -1,15 +1,19 @@
 """Random shapes laid over a face. They know where the nose is, but nothing of the pose."""
 
 import math
+from collections.abc import Callable
 
 import cv2
 import numpy as np
+
+Fill = np.ndarray | Callable[[], np.ndarray]
+"""A texture to blend with flat tones, or a maker of ready pictures of the size of the image."""
 
 
 def occlude(
     image: np.ndarray,
     nose_box: np.ndarray,
-    texture: np.ndarray,
+    texture: Fill,
     rng: np.random.Generator,
     reach: float,
     hide_nose: bool = False,
@@ -35,7 +39,7 @@ def occlude(
 def leave_keyhole(
     image: np.ndarray,
     nose_box: np.ndarray,
-    texture: np.ndarray,
+    texture: Fill,
     rng: np.random.Generator,
     reach: float,
 ) -> None:
@@ -56,7 +60,7 @@ def leave_keyhole(
 
 
 def hide_behind_edge(
-    image: np.ndarray, nose_box: np.ndarray, texture: np.ndarray, rng: np.random.Generator
+    image: np.ndarray, nose_box: np.ndarray, texture: Fill, rng: np.random.Generator
 ) -> None:
     """Cover one side of a grey image in place, to just past the nose, as a book or a mask does."""
     tip, side = (nose_box[:2] + nose_box[2:]) / 2, nose_box[2] - nose_box[0]
@@ -77,9 +81,10 @@ def _outline(rng: np.random.Generator, variety: float = 0.5) -> np.ndarray:
     return points.view(float).reshape(-1, 2)
 
 
-def _fill(
-    image: np.ndarray, outline: np.ndarray, texture: np.ndarray, rng: np.random.Generator
-) -> None:
+def _fill(image: np.ndarray, outline: np.ndarray, texture: Fill, rng: np.random.Generator) -> None:
+    if callable(texture):
+        np.copyto(image, texture(), where=cv2.fillPoly(np.zeros_like(image), [outline], (1,)) > 0)
+        return
     tone = int(256 * rng.random() ** 1.5)
     if rng.random() < 0.5:
         cv2.fillPoly(image, [outline], (tone,), cv2.LINE_AA)

@@ -9,9 +9,10 @@ import numpy as np
 from nosepose.datamodules.augment.occluders import hide_behind_edge, leave_keyhole, occlude
 from nosepose.datamodules.augment.sampling import draw_views
 from nosepose.datamodules.augment.settings import AugmentSettings
+from nosepose.datamodules.detection.cutting import cut_crop
 from nosepose.datamodules.detection.subjects import Subject, Subjects
 from nosepose.geometry.boxes import NOSE_BOX_SIDE, box_centres, contains
-from nosepose.geometry.crops import CropRule, crop_to_image, resample
+from nosepose.geometry.crops import CropRule, crop_to_image
 from nosepose.inference.detectors import REFINEMENT_CROP
 
 _NOSES, _NEAR_MISSES, _RANDOM_SPOTS = 0.54, 0.04, 0.1
@@ -38,15 +39,16 @@ class RefinementCrops:
     ) -> tuple[np.ndarray, np.ndarray]:
         kind = rng.random()
         is_nose, is_face = kind < _NOSES, kind < _NOSES + _NEAR_MISSES
-        scene, box = self.subjects.nose(rng) if is_face else self._no_nose(rng)
+        subject = self.subjects.nose(rng) if is_face else self._no_nose(rng)
         zoom = math.exp(rng.normal(0, _ZOOM))
         shift = rng.laplace(0, _SHIFT * 0.7, 2).clip(-0.22, 0.22)
         if is_face and not is_nose:
             direction = rng.uniform(0, 2 * math.pi)
             shift = rng.uniform(0.4, 0.9) * np.array([math.cos(direction), math.sin(direction)])
-        matrix = crop_to_image(box, CropRule(_SIDE, REFINEMENT_CROP.region / zoom, 0), turn, mirror)
+        rule = CropRule(_SIDE, REFINEMENT_CROP.region / zoom, 0)
+        matrix = crop_to_image(subject.box, rule, turn, mirror)
         matrix[:, 2] -= matrix[:, :2] @ shift * _FACE
-        pixels = self._cut(scene.grey, matrix, box, is_face, rng)
+        pixels = cut_crop(subject, matrix, _SIDE, is_face, self.subjects, rng)
         tip, half = (_SIDE - 1) / 2 + shift * _FACE, zoom * _FACE * NOSE_BOX_SIDE / 2
         nose = np.concatenate([tip - half, tip + half])
         hide = is_nose and rng.random() < self.hidden_noses
@@ -70,33 +72,7 @@ class RefinementCrops:
     def _no_nose(self, rng: np.random.Generator) -> Subject:
         if self.subjects.hard_negatives and rng.random() > _RANDOM_SPOTS:
             return self.subjects.hard_negative(rng)
-        scene, box = self.subjects.spot(rng)
+        scene, box, *_ = self.subjects.spot(rng)
         if contains(np.concatenate([scene.noses, scene.ignored]), box_centres(box[None])).any():
-            return dataclasses.replace(scene, grey=scene.grey[::-1]), box  # upside down, it is none
-        return scene, box
-
-    def _cut(
-        self,
-        grey: np.ndarray,
-        matrix: np.ndarray,
-        box: np.ndarray,
-        is_face: bool,
-        rng: np.random.Generator,
-    ) -> np.ndarray:
-        """Many faces come as tight crops. Others are cropped alike, or an edge would tell."""
-        if not is_face and rng.random() < 0.4:
-            tip, face = box_centres(box), (box[2] - box[0]) / NOSE_BOX_SIDE
-            last = np.array(grey.shape[::-1]) - 1
-            left, top = (tip - rng.uniform(0.15, 0.95, 2) * face).clip(0, last).astype(int)
-            right, bottom = (tip + rng.uniform(0.35, 0.95, 2) * face).clip(0, last).astype(int) + 1
-            grey, matrix = grey[top:bottom, left:right], matrix - [[0, 0, left], [0, 0, top]]
-        pixels = resample(grey, matrix, _SIDE, _SIDE)
-        if rng.random() < 0.7:  # otherwise the edge is repeated, as at the edge of a photo
-            height, width = grey.shape
-            corners = np.array([[[0, 0], [width, 0], [width, height], [0, height]]], float)
-            outline = cv2.transform(corners, cv2.invertAffineTransform(matrix))[0]
-            outside = cv2.fillConvexPoly(np.ones_like(pixels), outline.astype(np.int32), (0,))
-            if outside.any():
-                beyond = cv2.resize(self.subjects.texture(rng), (_SIDE, _SIDE))
-                np.copyto(pixels, beyond, where=outside > 0)
-        return pixels
+            scene = dataclasses.replace(scene, grey=scene.grey[::-1])  # upside down, it is none
+        return Subject(scene, box)

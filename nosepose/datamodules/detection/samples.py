@@ -16,7 +16,7 @@ from nosepose.datamodules.samples import Batch, Draw, SampleOptions, Samples
 from nosepose.datamodules.sources import DatasetSettings
 from nosepose.datasets.io import cache
 from nosepose.datasets.records import Record, records_by_picture
-from nosepose.datasets.scenes import Scene, faceless
+from nosepose.datasets.scenes import Scene, cached_scenes, faceless
 
 _VAL_BATCHES = 16
 _CROPS_A_MOSAIC = 4
@@ -55,12 +55,17 @@ class DetectionSamples(Samples):
         return DataLoader(batches, batch_size=None)  # type: ignore[arg-type]
 
     def testing(self, records: list[Record], options: SampleOptions) -> DataLoader:
-        return DataLoader(_Pictures(records, options.dataset.detect_at), batch_size=None)
+        return DataLoader(Pictures(records, options.dataset.detect_at), batch_size=None)
 
 
 def faceless_photos(dataset: DatasetSettings) -> list[Record]:
     """Those of `dataset.negatives` that may be trained on."""
     return faceless(Path(dataset.negatives))["train"] if dataset.negatives else []
+
+
+def training_scenes(records: list[Record], dataset: DatasetSettings) -> list[Scene]:
+    """In the order of `Subjects`, by which hard negatives name them."""
+    return cached_scenes(records) + cached_scenes(faceless_photos(dataset))
 
 
 class _Batches:
@@ -85,7 +90,7 @@ class _Batches:
         return batch
 
 
-class _Pictures(Dataset[Batch]):
+class Pictures(Dataset[Batch]):
     """One RGB `image` at a time with its boxes, and the `longest_side` to which to shrink it."""
 
     def __init__(self, records: list[Record], longest_side: int | None) -> None:

@@ -1,6 +1,7 @@
 """What a detector's training pictures show: noses, hard negatives and backgrounds."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,9 +14,17 @@ from nosepose.geometry.boxes import NOSE_BOX_SIDE, squares
 
 _FACELESS_BACKGROUNDS = 0.15
 _TEXTURE_SIDE = 160
+_MASKED_FACES = 0.035
+_UNKNOWN = np.full((3, 3), np.nan)
 
-Subject = tuple[Scene, np.ndarray]
-"""A scene and a nose box in it."""
+
+class Subject(NamedTuple):
+    scene: Scene
+    box: np.ndarray
+    """A nose box in the scene, or a place that could be taken for one."""
+    rotation: np.ndarray = _UNKNOWN
+    masked: bool = False
+    """The face wears a real mask."""
 
 
 class Subjects:
@@ -25,7 +34,10 @@ class Subjects:
         faceless: list[Record],
         balance: float,
         hard_negatives: Sequence[HardNegative] = (),
+        masked: Sequence[Record] = (),
+        surroundings: float = 2,
     ) -> None:
+        """`surroundings` is how much a face with room around it is preferred to a tight crop."""
         labelled, empty = cached_scenes(records), cached_scenes(faceless)
         self.scenes = labelled + empty
         # More than in proportion to area: a portrait has little background.
@@ -34,32 +46,48 @@ class Subjects:
             share = _FACELESS_BACKGROUNDS * areas[: len(labelled)].sum()
             areas[len(labelled) :] = share / len(empty)
         self._background_shares = areas.cumsum()
-        self._noses = [(scene, box) for scene in labelled for box in scene.noses]
+        self._empty = empty
+        noses = [(scene, box) for scene in labelled for box in scene.noses]
         labels = Labels.of(
             [record for picture in records_by_picture(records) for record in picture]
         )
+        self._noses = [Subject(*nose, r) for nose, r in zip(noses, labels.rotations, strict=True)]
+        scenes = cached_scenes(masked)
+        self.masked = [Subject(scene, box, masked=True) for scene in scenes for box in scene.noses]
         # A face with real surroundings teaches more than a tight crop.
-        room = [min(s.grey.shape) * NOSE_BOX_SIDE / (box[2] - box[0]) for s, box in self._noses]
-        self._nose_shares = (np.minimum(room, 3) ** 2 * balancing_weights(labels, balance)).cumsum()
+        room = [min(s.grey.shape) * NOSE_BOX_SIDE / (box[2] - box[0]) for s, box in noses]
+        shares = np.minimum(room, 3) ** surroundings * balancing_weights(labels, balance)
+        self._nose_shares = shares.cumsum()
         self.hard_negatives = hard_negatives
         # Large ones are few in any one photo, but users' photos come in every size.
         weights = [score**1.5 * (box[2] - box[0]) ** 0.5 for _, box, score in hard_negatives]
         self._negative_shares = np.cumsum(weights)
 
     def nose(self, rng: np.random.Generator) -> Subject:
+        if self.masked and rng.random() < _MASKED_FACES:
+            return self.masked[rng.integers(len(self.masked))]
         return self._noses[draw_weighted(self._nose_shares, 1, rng)[0]]
 
     def hard_negative(self, rng: np.random.Generator) -> Subject:
         scene, box, _ = self.hard_negatives[draw_weighted(self._negative_shares, 1, rng)[0]]
-        return self.scenes[scene], box
+        return Subject(self.scenes[scene], box)
 
     def spot(self, rng: np.random.Generator) -> Subject:
         """A box at a random place."""
         scene = self.scenes[draw_weighted(self._background_shares, 1, rng)[0]]
-        return scene, squares(rng.random(2) * scene.grey.shape[::-1], 20.0)
+        return Subject(scene, squares(rng.random(2) * scene.grey.shape[::-1], 20.0))
 
     def texture(self, rng: np.random.Generator) -> np.ndarray:
         """A piece of a scene, upside down so that no face in it is one to find."""
-        grey = self.spot(rng)[0].grey[::-1]
-        top, left = (rng.integers(max(length - _TEXTURE_SIDE, 0) + 1) for length in grey.shape)
-        return grey[top : top + _TEXTURE_SIDE, left : left + _TEXTURE_SIDE]
+        return _part(self.spot(rng).scene, rng)
+
+    def scenery(self, rng: np.random.Generator) -> np.ndarray:
+        """The same from a scene without faces, if there are any."""
+        empty = self._empty
+        return _part(empty[rng.integers(len(empty))], rng) if empty else self.texture(rng)
+
+
+def _part(scene: Scene, rng: np.random.Generator) -> np.ndarray:
+    grey = scene.grey[::-1]
+    top, left = (rng.integers(max(length - _TEXTURE_SIDE, 0) + 1) for length in grey.shape)
+    return grey[top : top + _TEXTURE_SIDE, left : left + _TEXTURE_SIDE]

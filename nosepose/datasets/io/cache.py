@@ -31,7 +31,7 @@ def checked_pixels(records: Sequence[Record]) -> np.ndarray:
     except InputError as error:
         raise InputError(f"{records[0].origin}: {error}; replace the photo") from error
     for record in records:
-        if record.box and outside_image(np.array(record.box), image.shape):
+        if record.box and outside_image(record.box, image.shape):
             raise InputError(
                 f"{record.origin}: the box {record.box} lies outside {record.picture} "
                 f"({image.shape[1]}×{image.shape[0]}); give pixels of the upright photo"

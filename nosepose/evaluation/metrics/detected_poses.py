@@ -17,7 +17,7 @@ from nosepose.geometry.boxes import (
     intersection_coefficients,
 )
 from nosepose.geometry.rotations import geodesic_degrees
-from nosepose.inference.detectors import SingleStageDetector
+from nosepose.inference.detectors import Detector
 from nosepose.inference.pose_model import Estimates, PoseModel
 from nosepose.workers import in_threads
 
@@ -39,7 +39,7 @@ def failed(near: np.ndarray, rotations: np.ndarray, true_rotations: np.ndarray) 
 
 def detected_pose_metrics(
     model: PoseModel,
-    detector: SingleStageDetector,
+    detector: Detector,
     records: Sequence[Record],
     classes: Classes,
     longest_side: int | None,

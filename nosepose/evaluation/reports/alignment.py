@@ -45,7 +45,7 @@ def alignment_report(
     def score(fits: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
         return {name: ground_truth_errors(points, true) for name, points in fits.items()}
 
-    angles, rotations, _ = model.on_crops(cache.crops(faces, model.rule))
+    angles, rotations, *_ = model.on_crops(cache.crops(faces, model.rule))
     if "roll" not in model.description.axes:  # the thesis's case: a turn and a nod
         rotations = pan_tilt_to_rotations(np.nan_to_num(angles))
     fits = fit(rotations)

@@ -21,7 +21,7 @@ from nosepose.evaluation.pose_plots import contact_sheet
 from nosepose.evaluation.reports.report import Report
 from nosepose.geometry.boxes import scale_boxes
 from nosepose.geometry.crops import CropRule, crop, shrink
-from nosepose.inference.detectors import Detections, SingleStageDetector
+from nosepose.inference.detectors import Detections, Detector, SingleStageDetector
 from nosepose.results.tables import BOX_COLUMNS
 from nosepose.workers import in_threads
 
@@ -30,7 +30,7 @@ _SURROUNDINGS = CropRule(96, 2, 0)
 
 
 def detect(
-    detector: SingleStageDetector,
+    detector: Detector,
     image: np.ndarray,
     longest_side: int | None,
     threshold: float | None = None,
@@ -39,12 +39,16 @@ def detect(
     """Detections in the image's own pixels, made on a copy no longer than `longest_side`."""
     scale = min((longest_side or np.inf) / max(image.shape[:2]), 1)
     small = shrink(image, scale)
-    found = detector.faces(small, LOWEST_SCORE) if faces else detector(small, threshold=threshold)
+    if faces:
+        assert isinstance(detector, SingleStageDetector)
+        found = detector.faces(small, LOWEST_SCORE)
+    else:
+        found = detector(small, threshold=threshold)
     return Detections(scale_boxes(found.boxes, 1 / scale), found.scores)
 
 
 def detection_report(
-    detector: SingleStageDetector, records: Sequence[Record], longest_side: int | None, split: str
+    detector: Detector, records: Sequence[Record], longest_side: int | None, split: str
 ) -> Report:
     pictures = records_by_picture(records)
     with_faces = detector.rule.faces and all(record.face_box for record in records)

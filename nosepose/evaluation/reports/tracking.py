@@ -16,7 +16,7 @@ from nosepose.evaluation.reports.report import Report
 from nosepose.geometry.boxes import box_centres, intersection_coefficients, scale_boxes
 from nosepose.geometry.crops import shrink
 from nosepose.geometry.rotations import AXES
-from nosepose.inference.pose_model import PoseModel
+from nosepose.inference.pose_model import PoseEstimator
 from nosepose.media.video import Video
 from nosepose.results.tables import BOX_COLUMNS, MODEL_LABELLED
 
@@ -73,7 +73,7 @@ def tracking_metrics(runs: Sequence[Run]) -> dict[str, float]:
     return figures | {"with_box": 100 * (~lost).mean(), "frames": len(lost)}
 
 
-def tracking_report(runs: Sequence[Run], model: PoseModel, model_labelled: bool) -> Report:
+def tracking_report(runs: Sequence[Run], model: PoseEstimator, model_labelled: bool) -> Report:
     report = Report()
     names = dict.fromkeys(run.name for run in runs)
     groups = {name: [run for run in runs if run.name == name] for name in names}
@@ -113,7 +113,7 @@ def precision_curves(distances: dict[str, np.ndarray]) -> Figure:
 
 
 def _rows(
-    clip: Clip, runs: Sequence[Run], model: PoseModel, labels: str | None
+    clip: Clip, runs: Sequence[Run], model: PoseEstimator, labels: str | None
 ) -> list[dict[str, Any]]:
     """A row for each run and frame, run by run."""
     tables: list[list[dict[str, Any]]] = [[] for _ in runs]

@@ -15,12 +15,11 @@ from nosepose.geometry.boxes import (
 from nosepose.geometry.crops import CropRule
 from nosepose.inference.description import SearchRule
 from nosepose.inference.detectors.nms import nms
+from nosepose.inference.detectors.proposals import STRIDE
 from nosepose.inference.detectors.protocol import FACE, NOSE, Detections
 from nosepose.inference.detectors.pyramid import Pyramid
 from nosepose.inference.runtime import Network
 
-STRIDE = 32
-"""A network's input has sides that are multiples of this."""
 _ENLARGED = CropRule(size=96, region=2, lift=0)
 _FAINTEST = 0.05
 

@@ -11,7 +11,7 @@ def differences(reference: Network, other: Network, samples: list[np.ndarray]) -
 
 
 def _largest_gap(expected: dict[str, np.ndarray], actual: dict[str, np.ndarray]) -> float:
-    if "boxes" in expected:  # near ties may swap places, and faint boxes do not matter
+    if "scores" in expected:  # near ties may swap places, and faint boxes do not matter
         expected, actual = _nearest_detections(expected, actual)
     if any(values.shape != actual[name].shape for name, values in expected.items()):
         return np.inf

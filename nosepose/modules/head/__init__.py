@@ -1,0 +1,1 @@
+"""The tool's head view, and the network that proposes faces to it."""
