@@ -100,7 +100,7 @@ def each(cases):
 
 @pytest.fixture(scope="module")
 def model():
-    return NosePose()
+    return NosePose(view="nose")  # the tolerances below are for this model; decoding is the same
 
 
 @pytest.fixture(scope="module")
