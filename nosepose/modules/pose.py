@@ -28,7 +28,7 @@ from nosepose.modules.model import Checkpoint
 from nosepose.modules.onnx_graphs import Graph, graph_of_crops, single_crops
 from nosepose.modules.optimizers import MakeOptimizer, MakeScheduler, OptimizerName
 from nosepose.modules.pose_losses import angle_loss, class_loss, criterion_loss, rotation_loss
-from nosepose.networks.backbones import build_backbone
+from nosepose.networks.backbones import OWN_BACKBONES, build_backbone
 from nosepose.networks.head import HeadNetwork
 from nosepose.networks.pose import ClassHead, PoseNetwork
 from nosepose.settings import checked
@@ -183,7 +183,10 @@ class CNNNosePose(PoseModule):
 
     def adapt(self, data: NoseDataModule) -> None:
         if data.crop.size != self.crop.size:
-            raise InputError(f"the data has crops of {data.crop.size} pixels; give that crop_size")
+            raise InputError(
+                f"the data has crops of {data.crop.size} pixels; give that crop_size, "
+                f"or give the DataModule crop=CropRule({self.crop.size})"
+            )
         if self.description.classes:
             self._adopt_classes(self.hparams["classes"] or data.classes)
         else:
@@ -235,6 +238,8 @@ class CNNNosePose(PoseModule):
             other += ["label_spread", "angle_weight"]
         if "backbone" not in self.hparams:
             other += ["dropout", "pretrained"]
+        elif str(self.hparams["backbone"]) in OWN_BACKBONES:
+            other += ["pretrained"]
         scenes = (f"dataset.{name}" for name in ("negatives", "occluders", "masked"))
         return (*scenes, *(f"model.{name}" for name in other))
 

@@ -129,9 +129,11 @@ def test_tensorboard_and_a_typed_logger_get_the_curves(tmp_path):
 
 
 def test_an_option_that_means_nothing_to_the_model_is_named(tmp_path, caplog):
-    train(tmp_path, *TINY, "fit.steps=1", "model.angle_weight=2", "model.label_spread=1")
+    typed = "model.angle_weight=2", "model.label_spread=1", "model.pretrained=true"
+    train(tmp_path, *TINY, "fit.steps=1", *typed)
     said = [line for line in caplog.messages if "no effect" in line]
-    assert said == ["model.angle_weight has no effect on this model=cnn"]
+    unused = "angle_weight", "pretrained"
+    assert said == [f"model.{name} has no effect on this model=cnn" for name in unused]
 
 
 def test_an_option_that_another_overrules_is_named(tmp_path, caplog):
