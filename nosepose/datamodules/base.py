@@ -174,7 +174,7 @@ class NoseDataModule(LightningDataModule):
             persistent_workers=self.num_workers > 0,
             worker_init_fn=_take_one_thread,
         )
-        loader.datamodule = self  # type: ignore[attr-defined]  # for a model that gets only this
+        loader.datamodule = self
         return loader
 
     def val_dataloader(self) -> DataLoader | list[DataLoader]:
