@@ -1,5 +1,6 @@
 """Boxes are x1, y1, x2, y2 in 0-based pixels; whole numbers are pixel centres."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -9,6 +10,7 @@ NOSE_BOX_SIDE = 0.4
 """The side of a nose box, in face sizes (H, about brow to chin)."""
 SMALLEST_SIDE = 2
 """Pixels. A smaller box was most likely given in shares of the image."""
+_USUAL_SHARE = 1 / 7  # of a photo's side, for a face
 
 
 def face_size(landmarks: np.ndarray) -> np.ndarray:
@@ -37,6 +39,11 @@ def box_areas(boxes: np.ndarray) -> np.ndarray:
 def box_sides(boxes: np.ndarray) -> np.ndarray:
     """The side of the square with the same area, so that boxes of any shape have a size."""
     return np.sqrt(box_areas(boxes))
+
+
+def relative_sizes(boxes: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    """Of the faces of these nose boxes, with 1 for the usual size in an image of this shape."""
+    return box_sides(boxes) / (NOSE_BOX_SIDE * math.sqrt(shape[0] * shape[1])) / _USUAL_SHARE
 
 
 def scale_boxes(boxes: np.ndarray, scale: float) -> np.ndarray:

@@ -35,7 +35,7 @@ from nosepose.settings import checked
 
 log = logging.getLogger(__name__)
 
-_COVERAGE = 0.9
+COVERAGE = 0.9
 _FEWEST_TO_CALIBRATE = 20
 
 
@@ -111,7 +111,7 @@ class PoseModule(NetworkModule):
             errors = geodesic_degrees(outputs["rotation"], labels.rotations[rows])
             ratios.append(errors / outputs["error"])
         # The (n + 1) makes the coverage hold for new faces, not only for these.
-        level = _COVERAGE * (count + 1) / count
+        level = COVERAGE * (count + 1) / count
         scale = np.quantile(np.concatenate(ratios)[labels.complete], level, method="inverted_cdf")
         self.network.head.get_buffer("error_scale").fill_(float(scale))
         self.network.head.get_buffer("label_error").fill_(self.hparams["label_error"])

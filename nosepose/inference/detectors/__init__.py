@@ -1,5 +1,7 @@
 """Finding noses of any size with networks that know a few octaves of them."""
 
+from functools import cache
+
 from nosepose.inference.description import SearchRule
 from nosepose.inference.detectors.head_refined import HeadRefinedDetector
 from nosepose.inference.detectors.inside_face import InsideFaceDetector
@@ -17,7 +19,15 @@ __all__ = [
     "Detector",
     "SingleStageDetector",
     "build_detector",
+    "shipped_head",
 ]
+
+
+@cache
+def shipped_head() -> PoseModel:
+    """Opened once, as the kit builds a detector for each picture that it tests."""
+    network = OnnxNetwork(WEIGHTS / "head.onnx")
+    return PoseModel(network, network.description)
 
 
 def build_detector(
@@ -26,10 +36,7 @@ def build_detector(
     """The detector that a description's `search` asks for; `head` is the shipped one by default."""
     assert rule is not None
     if rule.scoring:
-        if head is None:
-            shipped = OnnxNetwork(WEIGHTS / "head.onnx")
-            head = PoseModel(shipped, shipped.description)
-        return HeadRefinedDetector(network, rule, head)
+        return HeadRefinedDetector(network, rule, head or shipped_head())
     if rule.inside_face:
         return InsideFaceDetector(network, rule)
     kind = SingleStageDetector if rule.second_look is None else TwoStageDetector

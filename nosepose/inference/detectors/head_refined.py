@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from nosepose.geometry.boxes import NOSE_BOX_SIDE, box_centres, box_sides
+from nosepose.geometry.boxes import NOSE_BOX_SIDE, box_centres, box_sides, relative_sizes
 from nosepose.geometry.contrast import stretched_photo
 from nosepose.geometry.crops import crop_to_image, to_grey
 from nosepose.geometry.rotations import upright_turn
@@ -17,7 +17,6 @@ from nosepose.inference.pose_model import BATCH_SIZE, PoseModel
 from nosepose.inference.runtime import Network
 from nosepose.inference.views import HEAD_TURN
 
-_USUAL_SHARE = 1 / 7  # of a photo's side, for a face whose size counts neither for nor against it
 _HOPELESS, _CLEAR, _BEYOND_DOUBT = 0.05, 0.95, 0.99
 _HEAD_REACH = 0.75  # face sizes from its tip
 _HOPE = 2.0  # by more than this, a pass of the head view seldom lifts a doubtful face's logit
@@ -127,8 +126,7 @@ def _without_parts(found: Detections) -> Detections:
 
 
 def _sizes(boxes: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
-    usual = _USUAL_SHARE * NOSE_BOX_SIDE * math.sqrt(shape[0] * shape[1])
-    return np.log(box_sides(boxes) / usual).clip(-2, 1)
+    return np.log(relative_sizes(boxes, shape)).clip(-2, 1)
 
 
 def _logits(scores: np.ndarray) -> np.ndarray:

@@ -1,10 +1,8 @@
 """Proposals from a low threshold, each then scored and corrected from a crop of its own."""
 
-import math
-
 import numpy as np
 
-from nosepose.geometry.boxes import NOSE_BOX_SIDE, box_sides
+from nosepose.geometry.boxes import relative_sizes
 from nosepose.geometry.crops import CropRule
 from nosepose.inference.detectors.protocol import NOSE, Detections
 from nosepose.inference.detectors.pyramid import Pyramid
@@ -15,7 +13,7 @@ REFINEMENT_CROP = CropRule(size=60, region=1.5, lift=0)
 _PROPOSAL_SHARE = 0.35
 _SPREAD = 4
 _BATCH_SIZE = 32
-_USUAL_SHARE, _PRIOR_WEIGHT = 1 / 7, 0.12
+_PRIOR_WEIGHT = 0.12
 
 
 class TwoStageDetector(SingleStageDetector):
@@ -59,6 +57,5 @@ class TwoStageDetector(SingleStageDetector):
 
 def _weighed_by_size(found: Detections, shape: tuple[int, ...]) -> Detections:
     """A photo has far more places for a small false nose than for a large one."""
-    shares = box_sides(found.boxes) / (NOSE_BOX_SIDE * math.sqrt(shape[0] * shape[1]))
-    weights = (shares / _USUAL_SHARE) ** _PRIOR_WEIGHT
+    weights = relative_sizes(found.boxes, shape) ** _PRIOR_WEIGHT
     return Detections(found.boxes, np.minimum(found.scores * weights, 1))

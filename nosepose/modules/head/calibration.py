@@ -16,8 +16,8 @@ from nosepose.geometry.rotations import geodesic_degrees
 from nosepose.inference.description import Fusion, SearchRule
 from nosepose.inference.detectors.head_refined import HeadRefinedDetector
 from nosepose.inference.views import FusedViews
+from nosepose.modules.pose import COVERAGE
 
-_COVERAGE = 0.9
 _NOSE_WEIGHTS = 0.35, 0.5, 0.7, 1, 1.4, 2
 
 
@@ -33,7 +33,7 @@ def fitted_fusion(views: FusedViews, faces: Sequence[Subject], label_error: floa
 
     # The root keeps the few faces that show nothing from deciding.
     weight = min(_NOSE_WEIGHTS, key=lambda weight: np.sqrt(errors(weight)[0]).mean())
-    scale = np.quantile(np.divide(*errors(weight)), _COVERAGE)
+    scale = np.quantile(np.divide(*errors(weight)), COVERAGE)
     return Fusion(weight, round(float(scale), 3), label_error)
 
 

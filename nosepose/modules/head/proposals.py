@@ -21,8 +21,8 @@ from nosepose.datasets.records import Record
 from nosepose.datasets.scenes import Scene
 from nosepose.geometry.crops import CropRule
 from nosepose.inference.description import Description, SearchRule
+from nosepose.inference.detectors import shipped_head
 from nosepose.inference.detectors.head_refined import HeadRefinedDetector
-from nosepose.inference.shipped import Models
 from nosepose.modules.base import Loss, objects_among
 from nosepose.modules.detector_losses import proposal_loss
 from nosepose.modules.detectors import DetectorModule, Patch
@@ -71,7 +71,7 @@ class HeadProposals(DetectorModule):
         return ProposalSamples(**options, mined=self._mined)
 
     def detector(self) -> HeadRefinedDetector:
-        return HeadRefinedDetector(self.predictor(), self.search, Models().head)
+        return HeadRefinedDetector(self.predictor(), self.search, shipped_head())
 
     def hard_negatives(self, scenes: list[Scene]) -> list[HardNegative]:
         return mine_for_head(self.detector(), scenes)

@@ -26,6 +26,7 @@ from nosepose.evaluation.metrics.pose import angle_metrics
 from nosepose.geometry.crops import CropRule
 from nosepose.geometry.rotations import AXES
 from nosepose.inference.description import Description, Fusion
+from nosepose.inference.detectors import shipped_head
 from nosepose.inference.detectors.head_refined import HeadRefinedDetector
 from nosepose.inference.pose_model import PoseModel
 from nosepose.inference.runtime import WEIGHTS
@@ -91,11 +92,10 @@ class HeadView(PoseModule):
     def inherit(self, earlier: Checkpoint) -> None:
         """The shipped nose model will do too: it differs in its first and last layers alone."""
         if earlier.description.model.get("backbone") == "compact":
-            earlier = dataclasses.replace(earlier, description=self._as_own(earlier.description))
+            titles = earlier.description.training_data
+            own = dataclasses.replace(self.description, training_data=titles)
+            earlier = dataclasses.replace(earlier, description=own)
         super().inherit(earlier)
-
-    def _as_own(self, then: Description) -> Description:
-        return dataclasses.replace(self.description, training_data=then.training_data)
 
     def start_from(self, earlier: Checkpoint) -> None:
         kernels, own = torch.tensor(earlier.arrays[_FIRST_LAYER]).float(), self.network.state_dict()
@@ -107,7 +107,7 @@ class HeadView(PoseModule):
     def setup(self, stage: str) -> None:
         if stage == "fit" and self.hparams["hard_negatives"] and (data := self.data):
             network, description = Models().open(WEIGHTS / "proposal.onnx", "detector")
-            head = self._pose_model() if self.trained else Models().head
+            head = self._pose_model() if self.trained else shipped_head()
             assert description.search is not None
             detector = HeadRefinedDetector(network, description.search, head)
             self._mined = mine_for_head(
