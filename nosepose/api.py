@@ -101,6 +101,7 @@ class NosePose:
         *,
         draw: str | Path | None = None,
         threads: int | None = None,
+        format: str = "nosepose",
         positions: bool = False,
         quality: bool = False,
         landmarks: bool = False,
@@ -121,11 +122,13 @@ class NosePose:
             raise InputError("predict takes paths; for an image, call the model itself") from None
         if threads is not None:
             _check_threads(threads)
-        options = Options(positions, quality, landmarks, two_way, smooth, tracking, neutral)
+        options = Options(
+            positions, quality, landmarks, two_way, smooth, tracking, neutral, format=format
+        )
         files = gather(paths, Path(draw) if draw else None, videos=True)
         runner = Runner(Predictor(self, options, threads), files)
         with closing(runner.rows()) as rows:
-            table = options.table(rows)
+            table = options.table(rows, len(files))
         table.attrs["errors"] = {file.name: fault for file, fault in runner.faults.items()}
         for fault in runner.faults.values():
             warnings.warn(fault, stacklevel=2)

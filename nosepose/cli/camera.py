@@ -37,6 +37,7 @@ def camera(
     ] = False,
     record: Annotated[Path | None, options.path_option("An .mp4 file for the drawn video.")] = None,
     out: options.OutOption = None,
+    format: options.FormatOption = "nosepose",
     opentrack: Annotated[
         bool, typer.Option("--opentrack", help=f"Send the pose to {udp.HOST}:{udp.PORT} over UDP.")
     ] = False,
@@ -55,7 +56,9 @@ def camera(
     if record and (record.suffix.lower() != ".mp4" or os.path.lexists(record)):
         raise InputError(f"--record {record}: name a new file that ends in .mp4")
     zero = options.neutral_pose(neutral)
-    asked = Options(positions, quality, landmarks, smooth=smooth, tracking=tracking, neutral=zero)
+    asked = Options(
+        positions, quality, landmarks, smooth=smooth, tracking=tracking, neutral=zero, format=format
+    )
     tracker, status = asked.tracker(model), 0
     frames = camera_frames(int(source)) if source.isdecimal() else in_real_time(Video(source))
     frames = chain([next(frames)], frames)  # a missing camera leaves no files

@@ -53,6 +53,10 @@ MODEL_OPTIONS: dict[str, Any] = {
 """The arguments of `NosePose` that commands offer. Their defaults are its own."""
 ThreadsOption = Annotated[int | None, typer.Option(min=1, help="Cores to use; all by default.")]
 OutOption = Annotated[Path | None, path_option("A .csv or .json file; standard output by default.")]
+FormatOption = Annotated[
+    str,
+    typer.Option(metavar="nosepose|openface", help="Whose columns, units and axes the table has."),
+]
 PositionsOption = Annotated[
     bool, typer.Option("--positions", help="Add each nose tip's position in mm from the camera.")
 ]

@@ -22,6 +22,7 @@ def predict(
         list[Path], typer.Argument(readable=False, help="Photos, videos, and folders of them.")
     ],
     out: options.OutOption = None,
+    format: options.FormatOption = "nosepose",
     draw: Annotated[
         Path | None,
         options.path_option(
@@ -48,7 +49,7 @@ def predict(
     files = gather(inputs, draw, videos=True)
     check_destination(out, (file.path for file in files))
     zero = options.neutral_pose(neutral)
-    asked = Options(positions, quality, landmarks, two_way, smooth, tracking, zero)
+    asked = Options(positions, quality, landmarks, two_way, smooth, tracking, zero, format=format)
     runner = Runner(Predictor(model, asked, threads), files, print_fault)
     runner.write(out)
     options.finish(runner)

@@ -97,6 +97,11 @@ class Poses:
         return self._camera.positions(self.boxes)
 
     @property
+    def camera(self) -> Camera:
+        """The picture's size, and its field of view if that was given."""
+        return self._camera
+
+    @property
     def face_boxes(self) -> np.ndarray:
         """N×4: around the mean face, fitted to each nose, from the forehead to the chin."""
         from nosepose.alignment.fitting import face_boxes

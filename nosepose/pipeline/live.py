@@ -71,7 +71,7 @@ def run_live(
 @contextmanager
 def rows_to(table: AbstractContextManager[Callable[[list[Row]], object]]) -> Iterator[Take]:
     with table as write:
-        yield lambda frame: write(frame.rows)
+        yield lambda frame: write([*frame.options.formatted(frame.rows)])
 
 
 @contextmanager

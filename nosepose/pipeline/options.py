@@ -25,6 +25,10 @@ class Options(Schema):
             raise InputError("two-way tracking cannot be had with tracking turned off")
         if self.landmarks:
             require_rotations(model.axes, "landmarks")
+        if self.format == "openface":
+            require_rotations(model.axes, "OpenFace's format")
+            if self.neutral is not None:
+                raise InputError("OpenFace's format is relative to the camera, not a neutral pose")
         return Tracker(model, smooth=self.smooth, tracking=self.tracking, neutral=self.neutral)
 
     def drawing(self, frame: TrackedFrame) -> np.ndarray:

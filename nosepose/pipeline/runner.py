@@ -42,7 +42,8 @@ class Runner:
             resuming(out, self.predictor) if out else nullcontext() as journal,
             closing(self.rows(journal)) as rows,
         ):
-            write_results(rows, out, self.predictor.options.columns)
+            options = self.predictor.options
+            write_results(options.formatted(rows), out, options.columns_for(len(self.files)))
 
     def rows(self, journal: Journal | None = None) -> Generator[Row, None, None]:
         """In the order of the files."""

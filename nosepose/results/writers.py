@@ -4,6 +4,7 @@ import csv
 import io
 import json
 import os
+import re
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -13,11 +14,14 @@ from typing import TextIO
 
 from nosepose.errors import InputError
 from nosepose.files import beside, growing, identity, put_in_place, writing_text
-from nosepose.results.schema import ALL_COLUMNS, CORE_COLUMNS, POINT_COLUMNS
+from nosepose.results import openface
+from nosepose.results.schema import ALL_COLUMNS, CORE_COLUMNS, POINT_COLUMNS, Schema
 from nosepose.results.tables import TableRow, plain, write_csv
 from nosepose.results.terminal import print_tables, printable, showing_latest
 
 _FIRST_ROW = 50_000  # characters, at most
+_PADDED_NUMBER = re.compile(r"^\d+,\d+,\d+\.\d\d0,", re.MULTILINE)  # as only OpenFace writes a time
+_ALL_OPENFACE_COLUMNS = Schema(True, True, True, format="openface").columns_for(sources=2)
 
 Write = Callable[[Sequence[TableRow]], None]
 
@@ -127,13 +131,15 @@ def _holds_only_results(path: Path) -> bool:
             columns = list(json.JSONDecoder().raw_decode(start[1:].lstrip())[0])
         else:
             columns = next(csv.reader(start.splitlines()), list(CORE_COLUMNS))
+        if set(openface.CORE_COLUMNS) <= set(columns) <= set(_ALL_OPENFACE_COLUMNS):
+            return not _PADDED_NUMBER.search(start)
         return set(CORE_COLUMNS) <= set(columns) <= set(ALL_COLUMNS)
     except (ValueError, TypeError, RecursionError):
         return False
 
 
 def _fits_terminal(columns: Sequence[str]) -> bool:
-    return _standard_output().isatty() and POINT_COLUMNS[0] not in columns
+    return _standard_output().isatty() and "id" in columns and POINT_COLUMNS[0] not in columns
 
 
 def _standard_output() -> TextIO:
