@@ -39,6 +39,7 @@ augment:
   photometric: 1.0  # how often light, blur and noise change; 0 is never
   occlusion: 0.3    # share of faces with random shapes laid over them
   keyhole: 0        # share of those whose shapes are large and leave only a random opening
+  fabrics: 0        # share of those whose shapes carry prints, stripes, checks or dots
   swing: 0          # standard deviation of a simulated turn out of the image plane, in degrees
   balance: 0        # 0 draws faces alike; 1 draws poses alike
 

@@ -1,7 +1,7 @@
 # CNN-NosePose.
 _target_: nosepose.modules.CNNNosePose
 target: yaw           # classes of yaw, pitch or both; or a continuous rotation
-backbone: alexnet     # 5 convolutions and 3 linear layers; or compact, any timm model, or a _target_
+backbone: alexnet     # 5 convolutions and 3 linear layers; or compact, slim, any timm model, or a _target_
 pretrained: true      # start a timm backbone from its published weights
 dropout: 0.2
 label_spread: 0.5     # width of the soft class labels, in classes; 0 is one-hot

@@ -3,19 +3,23 @@
 import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from torch.utils.data import DataLoader, StackDataset
 
 from nosepose.datamodules.augment import relief
-from nosepose.datamodules.augment.occluders import leave_keyhole, occlude
+from nosepose.datamodules.augment.fabrics import Fabrics, piece_of_any
+from nosepose.datamodules.augment.occluders import Fill, leave_keyhole, occlude
 from nosepose.datamodules.augment.photometric import Photometric
 from nosepose.datamodules.augment.sampling import balancing_weights, draw_views, draw_weighted
+from nosepose.datamodules.detection.samples import faceless_photos
 from nosepose.datamodules.samples import Batch, Draw, SampleOptions, Samples
 from nosepose.datamodules.sources import DatasetSettings
 from nosepose.datasets.io import cache
 from nosepose.datasets.labels import Labels
 from nosepose.datasets.records import Record
+from nosepose.datasets.scenes import cached_scenes
 from nosepose.errors import InputError
 from nosepose.geometry.crops import CropRule, crop_to_image, resample
 from nosepose.geometry.rotations import AXES, angles_to_rotations, rotations_to_angles
@@ -84,6 +88,11 @@ class AugmentedCrops:
         self.labels = Labels.of(records)
         self.shares = balancing_weights(self.labels, self.augment.balance).cumsum()
         self.photometric = Photometric(self.augment.photometric)
+        self.fabrics = None
+        if self.augment.fabrics:
+            empty = cached_scenes(faceless_photos(options.dataset))
+            prints = partial(piece_of_any, empty) if empty else self._skin
+            self.fabrics = Fabrics(prints, np.random.default_rng(0))
 
     def __call__(self, count: int, rng: np.random.Generator) -> Batch:
         augment = self.augment
@@ -107,14 +116,19 @@ class AugmentedCrops:
                 crops[i] = resample(self.surroundings[index], matrix, size, size)
         nose_box = self.rule.nose_box()
         for i in np.flatnonzero(rng.random(count) < augment.occlusion).tolist():
-            # Upside down, another nose's surroundings are only a texture of skin and hair.
-            texture = self.surroundings[rng.integers(len(self.surroundings)), ::-1]
+            texture: Fill = self._skin(rng)
+            if self.fabrics and rng.random() < augment.fabrics:
+                texture = partial(self.fabrics.draw, (size, size), rng)
             if augment.keyhole and rng.random() < augment.keyhole:
                 leave_keyhole(crops[i], nose_box, texture, rng, reach=1.0)
             else:
                 occlude(crops[i], nose_box, texture, rng, reach=1.0, hide_nose=rng.random() < 0.06)
         self.photometric(crops, rng)
         return _batch(crops, labels)
+
+    def _skin(self, rng: np.random.Generator) -> np.ndarray:
+        """Upside down, another nose's surroundings are only a texture of skin and hair."""
+        return self.surroundings[rng.integers(len(self.surroundings)), ::-1]
 
     def _swung(
         self, labels: Labels, rng: np.random.Generator

@@ -132,7 +132,7 @@ class DetectorModule(NetworkModule):
         self.describe(search=dataclasses.replace(self.search, threshold=threshold))
 
     def unused_options(self) -> tuple[str, ...]:
-        jitter = (f"augment.{name}" for name in ("shift", "zoom", "stretch", "swing"))
+        jitter = (f"augment.{name}" for name in ("shift", "zoom", "stretch", "fabrics", "swing"))
         return ("crop", "dataset.classes", "dataset.occluders", "dataset.masked", *jitter)
 
     @classmethod

@@ -1,5 +1,6 @@
 """The LightningModule for pose networks."""
 
+import dataclasses
 import logging
 from collections.abc import Sequence
 from typing import Annotated, Any, Literal
@@ -8,6 +9,7 @@ import numpy as np
 import torch
 from pydantic import Field, NonNegativeFloat, PositiveFloat
 from torch import Tensor, nn
+from torch.nn import functional
 from torchmetrics import MetricCollection
 
 from nosepose.datamodules import NoseDataModule
@@ -37,6 +39,7 @@ log = logging.getLogger(__name__)
 
 COVERAGE = 0.9
 _FEWEST_TO_CALIBRATE = 20
+_FIRST_LAYER = "backbone.0.0.weight"
 
 
 class PoseModule(NetworkModule):
@@ -60,6 +63,16 @@ class PoseModule(NetworkModule):
         axes = [axis for axis in self.description.axes if np.isfinite(angles.axis(axis)).any()]
         self.val_metrics = angle_metrics(axes, data.classes, "val/")
         self.test_metrics = self.val_metrics.clone("test/")
+
+    def start_from(self, earlier: Checkpoint) -> None:
+        """Networks that descend from `compact` take its first kernels at their own stride."""
+        if earlier.description.model.get("backbone") == "compact":
+            kernels = torch.tensor(earlier.arrays[_FIRST_LAYER]).float()
+            size = self.network.get_parameter(_FIRST_LAYER).shape[2:]
+            resized = functional.interpolate(kernels, size, mode="bilinear")
+            first = {_FIRST_LAYER: resized.numpy() * (kernels.numel() / resized.numel())}
+            earlier = dataclasses.replace(earlier, arrays=earlier.arrays | first)
+        super().start_from(earlier)
 
     def outputs(self, batch: Batch) -> dict[str, Tensor]:
         return self(batch["crops"])
@@ -213,8 +226,10 @@ class CNNNosePose(PoseModule):
         self.describe(axes=[axis for axis in AXES if axis in known or axis not in unlabelled])
 
     def inherit(self, earlier: Checkpoint) -> None:
-        super().inherit(earlier)
         then = earlier.description
+        if (then.model.get("backbone"), self.hparams.get("backbone")) == ("compact", "slim"):
+            then = dataclasses.replace(then, model=then.model | {"backbone": "slim"})
+        super().inherit(dataclasses.replace(earlier, description=then))
         self._earlier_label_error = then.model.get("label_error", 0)
         if not self.description.classes:
             self.describe(axes=[] if then.classes else then.axes)
@@ -240,7 +255,7 @@ class CNNNosePose(PoseModule):
             other += ["dropout", "pretrained"]
         elif str(self.hparams["backbone"]) in OWN_BACKBONES:
             other += ["pretrained"]
-        scenes = (f"dataset.{name}" for name in ("negatives", "occluders", "masked"))
+        scenes = (f"dataset.{name}" for name in ("occluders", "masked"))
         return (*scenes, *(f"model.{name}" for name in other))
 
     @classmethod

@@ -96,7 +96,7 @@ class SVMNosePose(Model):
 
     def unused_options(self) -> tuple[str, ...]:
         jitter = ("turn", "shift", "zoom", "stretch", "swing", "balance")
-        looks = ("photometric", "occlusion", "keyhole")
+        looks = ("photometric", "occlusion", "keyhole", "fabrics")
         augment = (f"augment.{name}" for name in jitter + looks)
         return ("fit", "trainer", "callbacks", "debug", "dataset.negatives", *augment)
 

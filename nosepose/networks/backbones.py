@@ -63,22 +63,28 @@ class Residual(nn.Module):
         return (features + self.branch(features)).relu()
 
 
-def compact(size: int, dropout: float, stride: int = 3) -> nn.Module:
+def compact(size: int, dropout: float, stride: int = 3, deep: bool = True) -> nn.Module:
     """The shipped model's. Plain convolutions, which a CPU runs best, spent on the coarse maps."""
+    optional = Residual if deep else nn.Identity
     convolutions = [
         convolution(1, 32, kernel=2 * stride, stride=stride),
         convolution(32, 64, stride=2),
         Residual(64),
-        Residual(64),
+        optional(64),
         convolution(64, 128, stride=2),
         Residual(128),
-        Residual(128),
+        optional(128),
         convolution(128, 64, kernel=1),
     ]
     return _with_hidden_layers(convolutions, size, [256], dropout)
 
 
-OWN_BACKBONES = {"alexnet": alexnet, "compact": compact}
+def slim(size: int, dropout: float) -> nn.Module:
+    """`compact` at a third of its cost, with the same names for the layers that it keeps."""
+    return compact(size, dropout, stride=4, deep=False)
+
+
+OWN_BACKBONES = {"alexnet": alexnet, "compact": compact, "slim": slim}
 
 
 def timm_model(name: str, pretrained: bool, **options: object) -> nn.Module:

@@ -1,12 +1,14 @@
 """What covers are made of: pieces of real photos at every scale, stripes, checks and dots."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import cv2
 import numpy as np
 
-_COUNT, _SIDE = 1500, 128
+from nosepose.datasets.scenes import Scene
+
+_COUNT, _SIDE, _PIECE = 1500, 128, 160
 _PHOTOS, _PLAIN = 0.65, 0.3
 
 
@@ -35,6 +37,17 @@ class Fabrics:
         y, x = int(top * (len(tile) - shape[0])), int(left * (len(tile) - shape[1]))
         piece = tile[y : y + shape[0], x : x + shape[1]]
         return cv2.addWeighted(piece, gain, piece, 0, 250 * tone**1.2 - 128 * gain)
+
+
+def piece_of(scene: Scene, rng: np.random.Generator) -> np.ndarray:
+    """Upside down, so that no face in it is one to find."""
+    grey = scene.grey[::-1]
+    top, left = (rng.integers(max(length - _PIECE, 0) + 1) for length in grey.shape)
+    return grey[top : top + _PIECE, left : left + _PIECE]
+
+
+def piece_of_any(scenes: Sequence[Scene], rng: np.random.Generator) -> np.ndarray:
+    return piece_of(scenes[rng.integers(len(scenes))], rng)
 
 
 def _tile(texture: np.ndarray, rng: np.random.Generator) -> np.ndarray:

@@ -18,5 +18,6 @@ class AugmentSettings(Section):
     photometric: Share = 1
     occlusion: Share = 0.3
     keyhole: Share = 0
+    fabrics: Share = 0
     swing: NonNegativeFloat = 0
     balance: Share = 0

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from nosepose.datamodules.augment.fabrics import piece_of, piece_of_any
 from nosepose.datamodules.augment.sampling import balancing_weights, draw_weighted
 from nosepose.datamodules.detection.hard_negatives import HardNegative
 from nosepose.datasets.labels import Labels
@@ -13,7 +14,6 @@ from nosepose.datasets.scenes import Scene, cached_scenes
 from nosepose.geometry.boxes import NOSE_BOX_SIDE, squares
 
 _FACELESS_BACKGROUNDS = 0.15
-_TEXTURE_SIDE = 160
 _MASKED_FACES = 0.035
 _UNKNOWN = np.full((3, 3), np.nan)
 
@@ -78,16 +78,8 @@ class Subjects:
         return Subject(scene, squares(rng.random(2) * scene.grey.shape[::-1], 20.0))
 
     def texture(self, rng: np.random.Generator) -> np.ndarray:
-        """A piece of a scene, upside down so that no face in it is one to find."""
-        return _part(self.spot(rng).scene, rng)
+        return piece_of(self.spot(rng).scene, rng)
 
     def scenery(self, rng: np.random.Generator) -> np.ndarray:
         """The same from a scene without faces, if there are any."""
-        empty = self._empty
-        return _part(empty[rng.integers(len(empty))], rng) if empty else self.texture(rng)
-
-
-def _part(scene: Scene, rng: np.random.Generator) -> np.ndarray:
-    grey = scene.grey[::-1]
-    top, left = (rng.integers(max(length - _TEXTURE_SIDE, 0) + 1) for length in grey.shape)
-    return grey[top : top + _TEXTURE_SIDE, left : left + _TEXTURE_SIDE]
+        return piece_of_any(self._empty, rng) if self._empty else self.texture(rng)

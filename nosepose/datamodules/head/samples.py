@@ -24,7 +24,8 @@ from nosepose.geometry.rotations import AXES
 HARDSHIPS = "hard_negatives", "any_roll", "close", "poor_light"
 """The arguments that both kinds of samples take."""
 UNUSED_AUGMENT = tuple(
-    f"augment.{name}" for name in ("folds", "shift", "zoom", "stretch", "keyhole", "swing")
+    f"augment.{name}"
+    for name in ("folds", "shift", "zoom", "stretch", "keyhole", "fabrics", "swing")
 )
 _VAL_BATCHES = 8
 

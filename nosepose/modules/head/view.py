@@ -5,10 +5,8 @@ import logging
 from collections.abc import Sequence
 
 import numpy as np
-import torch
 from pydantic import NonNegativeFloat, PositiveFloat
 from torch import Tensor
-from torch.nn import functional
 
 from nosepose.datamodules import NoseDataModule
 from nosepose.datamodules.detection.hard_negatives import HardNegative, mine_for_head
@@ -46,7 +44,6 @@ from nosepose.settings import Share, checked
 log = logging.getLogger(__name__)
 
 HEAD_CROP = CropRule(size=64, region=1.4, lift=0)
-_FIRST_LAYER = "backbone.0.0.weight"
 
 
 class HeadView(PoseModule):
@@ -98,10 +95,7 @@ class HeadView(PoseModule):
         super().inherit(earlier)
 
     def start_from(self, earlier: Checkpoint) -> None:
-        kernels, own = torch.tensor(earlier.arrays[_FIRST_LAYER]).float(), self.network.state_dict()
-        resized = functional.interpolate(kernels, own[_FIRST_LAYER].shape[2:], mode="bilinear")
-        first = {_FIRST_LAYER: resized.numpy() * kernels.numel() / resized.numel()}
-        super().start_from(dataclasses.replace(earlier, arrays=earlier.arrays | first))
+        super().start_from(earlier)
         self.trained = earlier.description.fusion is not None
 
     def setup(self, stage: str) -> None:
