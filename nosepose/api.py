@@ -1,6 +1,5 @@
 """NosePose: photos and videos in, head poses out."""
 
-import math
 import os
 import warnings
 from collections.abc import Iterable, Iterator
@@ -12,9 +11,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from nosepose.errors import InputError
-from nosepose.geometry.boxes import SMALLEST_SIDE, outside_image
 from nosepose.geometry.camera import Camera
 from nosepose.inference.detectors import Detector
+from nosepose.inference.given import checked_boxes, noses_in, refuse_face_boxes
 from nosepose.inference.pose_model import PoseModel
 from nosepose.inference.poses import Poses, require_rotations
 from nosepose.inference.shipped import Models
@@ -80,16 +79,26 @@ class NosePose:
         if fov:
             require_rotations(self.axes, "fov")
 
-    def __call__(self, photo: Photo, boxes: ArrayLike | None = None) -> Poses:
+    def __call__(
+        self, photo: Photo, boxes: ArrayLike | None = None, *, faces: ArrayLike | None = None
+    ) -> Poses:
         """The poses in a path, a PIL image or an H×W×3 uint8 RGB array, best detection first.
 
-        With `boxes` (N×4 nose boxes) nothing is detected: there is one pose per box, in order.
+        With `boxes` (N×4 nose boxes) or `faces` (N×4 face boxes from any detector), there is one
+        pose per box, in order.
         """
         rgb = as_rgb(photo)
+        if faces is not None:
+            if boxes is not None:
+                raise InputError("give boxes or faces, not both")
+            noses = noses_in(self.detector, rgb, faces)
+            return self.poses_at(rgb, noses, np.full(len(noses), np.nan))
         if boxes is None:
             return self.poses_at(rgb, *self.detector(rgb, self.min_face))
-        given = _checked_boxes(boxes, rgb.shape)
-        return self.poses_at(rgb, given, np.full(len(given), np.nan))
+        given = checked_boxes(boxes, rgb.shape)
+        poses = self.poses_at(rgb, given, np.full(len(given), np.nan))
+        refuse_face_boxes(self.detector, self.pose_model, rgb, poses)
+        return poses
 
     def poses_at(self, rgb: np.ndarray, boxes: np.ndarray, scores: np.ndarray) -> Poses:
         camera = Camera(rgb.shape[1], rgb.shape[0], self.fov)
@@ -186,33 +195,3 @@ class NosePose:
 def _check_threads(threads: object) -> None:
     if not isinstance(threads, int | np.integer) or threads < 1:
         raise InputError(f"threads is {threads!r}; give a whole number from 1 up")
-
-
-def _checked_boxes(boxes: ArrayLike, shape: tuple[int, ...]) -> np.ndarray:
-    try:
-        array = np.array(boxes, float)
-    except (TypeError, ValueError, OverflowError) as error:
-        raise InputError(f"boxes must be N×4 numbers (x1, y1, x2, y2): {error}") from None
-    if array.shape == (0,):
-        return array.reshape(0, 4)
-    if array.ndim != 2 or array.shape[1] != 4:
-        raise InputError(f"boxes must be N×4 (x1, y1, x2, y2), not of shape {array.shape}")
-    for index, box in enumerate(array.tolist()):
-        if fault := _fault(box, shape):
-            raise InputError(f"box {index}, {box}, {fault}")
-    return array
-
-
-def _fault(box: list[float], shape: tuple[int, ...]) -> str | None:
-    """In plain floats, as NumPy would take a fifth as long as the networks for one box."""
-    x1, y1, x2, y2 = box
-    shorter, longer = sorted((x2 - x1, y2 - y1))
-    if not all(map(math.isfinite, box)):
-        return "is not finite"
-    if shorter <= 0:
-        return "is empty or reversed; give corners, not a width and height"
-    if shorter < SMALLEST_SIDE:
-        return "is tiny; give pixels, not shares of the image"
-    if outside_image(box, shape):
-        return "lies outside the image"
-    return "is far larger than the image" if longer > 4 * max(shape) else None

@@ -1,0 +1,103 @@
+"""Boxes that the caller gives: checking them, and finding the nose in a face box."""
+
+import math
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from nosepose.errors import InputError
+from nosepose.geometry.boxes import (
+    NOSE_BOX_SIDE,
+    SMALLEST_SIDE,
+    box_centres,
+    box_sides,
+    nose_boxes,
+    outside_image,
+)
+from nosepose.inference.detectors import Detections, Detector
+from nosepose.inference.pose_model import PoseEstimator
+from nosepose.inference.poses import Poses
+
+_REACH = 1.0  # face-box sides from its middle that are searched
+_SMALLEST = 0.5  # the least face size, in face-box sides: some detectors box the whole head
+_SIZE_SPREAD, _PLACE_SPREAD = 0.3, 0.4
+_FAINTEST = 0.01
+_SURE = 0.98
+_SUSPECT = 22
+"""Degrees of uncertainty from which a nose box may be a face box."""
+
+
+def checked_boxes(boxes: ArrayLike, shape: tuple[int, ...], name: str = "box") -> np.ndarray:
+    """N×4 floats. `name` is what an error calls one."""
+    plural = {"box": "boxes"}.get(name, f"{name}s")
+    try:
+        array = np.array(boxes, float)
+    except (TypeError, ValueError, OverflowError) as error:
+        raise InputError(f"{plural} must be N×4 numbers (x1, y1, x2, y2): {error}") from None
+    if array.shape == (0,):
+        return array.reshape(0, 4)
+    if array.ndim != 2 or array.shape[1] != 4:
+        raise InputError(f"{plural} must be N×4 (x1, y1, x2, y2), not of shape {array.shape}")
+    for index, box in enumerate(array.tolist()):
+        if fault := _fault(box, shape):
+            raise InputError(f"{name} {index}, {box}, {fault}")
+    return array
+
+
+def _fault(box: list[float], shape: tuple[int, ...]) -> str | None:
+    """In plain floats, as NumPy would take a fifth as long as the networks for one box."""
+    x1, y1, x2, y2 = box
+    shorter, longer = sorted((x2 - x1, y2 - y1))
+    if not all(map(math.isfinite, box)):
+        return "is not finite"
+    if shorter <= 0:
+        return "is empty or reversed; give corners, not a width and height"
+    if shorter < SMALLEST_SIDE:
+        return "is tiny; give pixels, not shares of the image"
+    if outside_image(box, shape):
+        return "lies outside the image"
+    return "is far larger than the image" if longer > 4 * max(shape) else None
+
+
+def noses_in(detector: Detector, image: np.ndarray, faces: ArrayLike) -> np.ndarray:
+    """A nose box for each of the caller's face boxes, in order."""
+    noses = []
+    for face in checked_boxes(faces, image.shape, "face"):
+        found = _likely_noses(detector, image, face, _FAINTEST)
+        if not len(found.boxes):  # the caller has seen a face, so take the best guess
+            found = detector.follow(image, nose_boxes(box_centres(face), box_sides(face))[None])
+        noses.append(found.boxes[found.scores.argmax()])
+    return np.reshape(noses, (-1, 4))
+
+
+def refuse_face_boxes(
+    detector: Detector, model: PoseEstimator, image: np.ndarray, poses: Poses
+) -> None:
+    """A nose box that holds a whole face would give a wrong pose. Sure poses need no check."""
+    for index, degrees in enumerate(poses.uncertainty.tolist()):
+        if degrees > _SUSPECT:
+            box = poses.boxes[index]
+            inside = _likely_noses(detector, image, box, _SURE).boxes
+            if (model(image, inside).uncertainty < min(degrees / 2, _SUSPECT)).any():
+                raise InputError(
+                    f"box {index}, {box.tolist()}, holds a whole face, but boxes= takes "
+                    "nose boxes; give face boxes as faces="
+                )
+
+
+def _likely_noses(
+    detector: Detector, image: np.ndarray, face: np.ndarray, threshold: float
+) -> Detections:
+    """The noses that could be this face's, each scored by how well its place and size suit."""
+    middle, side = box_centres(face), box_sides(face)
+    left, top = corner = (middle - _REACH * side).clip(0).astype(int)
+    right, bottom = np.ceil(middle + _REACH * side).astype(int) + 1
+    around = image[top:bottom, left:right]
+    if not around.size:
+        return Detections(np.empty((0, 4)), np.empty(0))
+    boxes, scores = detector(around, _SMALLEST * side, threshold)
+    boxes = boxes + np.tile(corner, 2)
+    sizes = np.log(box_sides(boxes) / NOSE_BOX_SIDE / side) / _SIZE_SPREAD
+    places = np.hypot(*(box_centres(boxes) - middle).T) / side / _PLACE_SPREAD
+    suits = np.exp(-(sizes**2 + places**2) / 2)
+    return Detections(boxes, scores * suits).where((abs(sizes) < 2) & (places < 2))
