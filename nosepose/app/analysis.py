@@ -35,8 +35,6 @@ def analyse(
         report((len(cards) + share) / len(uploads))
 
     class Watching(Predictor):
-        numbers_photos = True
-
         def open_video(self, path: Path) -> Video:
             return _WatchedVideo(path, reach)
 

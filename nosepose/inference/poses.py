@@ -131,7 +131,7 @@ class Poses:
             self.uncertainty > UNSURE,
         )
         if ids:
-            drawing.tag(canvas, self.boxes, self.ids)
+            drawing.tag(canvas, self.face_boxes, self.ids)
         return canvas
 
     def to_dataframe(self, *, positions: bool = False, landmarks: bool = False) -> "DataFrame":

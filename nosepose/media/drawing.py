@@ -1,11 +1,11 @@
-"""Drawing nose boxes, head axes and landmarks."""
+"""Drawing nose boxes, head axes, landmarks and ids."""
 
 from collections.abc import Sequence
 
 import cv2
 import numpy as np
 
-from nosepose.geometry.boxes import box_centres, box_sides
+from nosepose.geometry.boxes import box_centres, box_sides, overlap_areas
 from nosepose.geometry.rotations import AXES
 
 _BOX, _LANDMARK = (255, 214, 0), (120, 255, 255)
@@ -13,6 +13,15 @@ _BOX, _LANDMARK = (255, 214, 0), (120, 255, 255)
 _AXES = (((235, 50, 50), (1, 0, 0)), ((40, 200, 70), (0, 1, 0)), ((50, 130, 255), (0, 0, -1.4)))
 _DASHES = [(0, 0.1), (0.3, 0.4), (0.6, 0.7), (0.9, 1)]
 _SHIFT = 4  # OpenCV takes subpixel points as integers with this many fraction bits
+_LEAST_TEXT = 0.45  # OpenCV's font scale
+_HEAD = 1.3  # of a face box, with hair and ears
+# Where a label may go, best first: a point on the face box's edge, and which way from there.
+# Above, on the forehead, below, to either side, and at the corners.
+_ON_FACE, _OUTWARDS = np.array(
+    [((0, -1), (0, -1)), ((0, -1), (0, 1)), ((0, 1), (0, 1))]
+    + [((x, 0), (x, 0)) for x in (-1, 1)]
+    + [((x / 2, y), (x, y)) for y in (-1, 1) for x in (-1, 1)]
+).swapaxes(0, 1)
 
 
 def draw(
@@ -51,17 +60,41 @@ def draw(
     return canvas
 
 
-def tag(canvas: np.ndarray, boxes: np.ndarray, ids: np.ndarray) -> None:
-    """Write each id on a plate above its head, where it hides no face."""
-    for nose, (x, y), side in zip(ids, box_centres(boxes), box_sides(boxes), strict=True):
-        size = max(0.45, side / 70)
-        thickness = max(1, round(1.5 * size))
-        (width, height), _ = cv2.getTextSize(f"id {nose}", 0, size, thickness)
-        pad = height // 4
-        left, base = round(x - width / 2), max(round(y - 1.8 * side), height + pad)
-        corners = (left - pad, base - height - pad), (left + width + pad, base + pad)
-        cv2.rectangle(canvas, *corners, _BOX, cv2.FILLED)
-        cv2.putText(canvas, f"id {nose}", (left, base), 0, size, (0, 0, 0), thickness, cv2.LINE_AA)
+def tag(canvas: np.ndarray, faces: np.ndarray, ids: np.ndarray) -> None:
+    """Write each id on a plate at its face box, large enough to read with all the image in view."""
+    least = max(_LEAST_TEXT, max(canvas.shape) / 2000)
+    texts = [f"id {nose}" for nose in ids]
+    fonts = [
+        (size, max(1, round(1.5 * size))) for size in np.maximum(least, box_sides(faces) / 250)
+    ]
+    extents = [cv2.getTextSize(text, 0, *font)[0] for text, font in zip(texts, fonts, strict=True)]
+    sizes = np.array([(width + height / 2, 1.5 * height) for width, height in extents])
+    plates = place_labels(faces, sizes.reshape(-1, 2), canvas.shape).round().astype(int).tolist()
+    for text, (size, thickness), (x1, y1, x2, y2) in zip(texts, fonts, plates, strict=True):
+        pad = (y2 - y1) // 6
+        cv2.rectangle(canvas, (x1, y1), (x2, y2), _BOX, cv2.FILLED)
+        cv2.putText(canvas, text, (x1 + pad, y2 - pad), 0, size, (0, 0, 0), thickness, cv2.LINE_AA)
+
+
+def place_labels(faces: np.ndarray, sizes: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    """N×4 boxes for labels of these widths and heights, each touching its own face box.
+
+    They lie inside the image, and keep off the other heads and each other where there is room.
+    """
+    centres, extents = box_centres(faces), faces[:, 2:] - faces[:, :2]
+    heads = np.hstack([centres - _HEAD * extents / 2, centres + _HEAD * extents / 2])
+    placed = np.empty((len(faces), 4))
+    for index, size in enumerate(sizes):
+        corners = centres[index] + (_ON_FACE * extents[index] + (_OUTWARDS - 1) * size) / 2
+        corners = np.maximum(np.minimum(corners, (shape[1], shape[0]) - size), 0)
+        spots = np.hstack([corners, corners + size])
+        on_others = overlap_areas(spots, np.delete(heads, index, 0)).sum(1)
+        on_labels = overlap_areas(spots, placed[:index]).sum(1)
+        on_own = overlap_areas(spots, faces[index, None])[:, 0] / extents[index].prod()
+        # The last term keeps a label from hopping about in a video for the sake of a few pixels.
+        costs = (on_others + 4 * on_labels) / size.prod() + on_own + 0.04 * np.arange(len(spots))
+        placed[index] = spots[costs.argmin()]
+    return placed
 
 
 def in_words(angles: np.ndarray) -> str:

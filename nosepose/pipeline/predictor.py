@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Protocol
 
 import cv2
+import numpy as np
 
 from nosepose.errors import InputError
 from nosepose.inference.poses import Poses
@@ -37,9 +38,6 @@ class PhotoModel(Model, Protocol):
 class Predictor:
     """Up to `threads` threads may share one; by default, one for each core."""
 
-    numbers_photos = False
-    """Whether the drawing of a photo with several noses shows their ids."""
-
     def __init__(self, model: PhotoModel, options: Options, threads: int | None = None) -> None:
         options.tracker(model)  # refuses bad options once, not for each file
         self.model, self.options, self.threads = model, options, threads or core_count()
@@ -66,14 +64,15 @@ class Predictor:
     def open_video(self, path: Path) -> Video:
         return Video(path, read_ahead=self.threads > 1)
 
+    def draw_photo(self, rgb: np.ndarray, poses: Poses, path: Path) -> None:
+        save_drawing(poses.draw(rgb, landmarks=self.options.landmarks, ids=len(poses) > 1), path)
+
     def _photo_if_room(self, file: InputFile) -> list[Row] | None:
         try:
             rgb = read_photo(file.path)
             poses = self.model(rgb)
             if file.drawing:
-                ids = self.numbers_photos and len(poses) > 1
-                drawn = poses.draw(rgb, landmarks=self.options.landmarks, ids=ids)
-                save_drawing(drawn, file.drawing)
+                self.draw_photo(rgb, poses, file.drawing)
             return self.options.rows(rgb, poses, source=file.name)
         except Exception as error:
             if not _lacks_memory(error):
