@@ -30,9 +30,9 @@ def test_tight_and_loose_face_boxes_give_the_pose_of_our_own_detection(model, si
 def test_each_face_box_gets_one_pose_in_order_even_if_it_is_empty(model):
     pair = np.hstack([RGB, RGB, np.full_like(RGB, 90)])
     own, step = model(RGB), np.array([RGB.shape[1], 0] * 2)
-    faces = own.face_boxes + [step, 2 * step, 0 * step]
+    faces = own.face_boxes + np.outer([1, 2, 0], step)
     poses = model(pair, faces=faces)
-    assert_allclose(poses.boxes[[0, 2]], own.boxes + [step, 0 * step], atol=6)
+    assert_allclose(poses.boxes[[0, 2]], own.boxes + np.outer([1, 0], step), atol=6)
     assert contains(faces, box_centres(poses.boxes)).diagonal().all()
     assert poses.uncertainty[1] > 2 * poses.uncertainty[0]
     assert len(model(pair, faces=[])) == 0
