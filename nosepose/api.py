@@ -118,6 +118,7 @@ class NosePose:
         smooth: bool = True,
         tracking: bool = True,
         neutral: Neutral = None,
+        people: int | None = None,
     ) -> "DataFrame":
         """The result table of photos, videos and folders. Options are those of `nosepose predict`.
 
@@ -132,7 +133,15 @@ class NosePose:
         if threads is not None:
             _check_threads(threads)
         options = Options(
-            positions, quality, landmarks, two_way, smooth, tracking, neutral, format=format
+            positions,
+            quality,
+            landmarks,
+            two_way,
+            smooth,
+            tracking,
+            neutral,
+            format=format,
+            people=people,
         )
         files = gather(paths, Path(draw) if draw else None, videos=True)
         runner = Runner(Predictor(self, options, threads), files)
@@ -144,10 +153,15 @@ class NosePose:
         return table
 
     def tracker(
-        self, *, smooth: bool = True, tracking: bool = True, neutral: Neutral = None
+        self,
+        *,
+        smooth: bool = True,
+        tracking: bool = True,
+        neutral: Neutral = None,
+        people: int | None = None,
     ) -> Tracker:
         """For your own loop: `poses = tracker.update(rgb, seconds)`. Options are as for `track`."""
-        return Tracker(self, smooth=smooth, tracking=tracking, neutral=neutral)
+        return Tracker(self, smooth=smooth, tracking=tracking, neutral=neutral, people=people)
 
     def track(
         self,
@@ -157,6 +171,7 @@ class NosePose:
         smooth: bool = True,
         tracking: bool = True,
         neutral: Neutral = None,
+        people: int | None = None,
         fps: float = DEFAULT_FPS,
         pose_score: PoseScore = FAVOUR_FRONTAL,
     ) -> Iterator[TrackedFrame]:
@@ -168,11 +183,14 @@ class NosePose:
             smooth: False gives each frame's raw pose and box.
             tracking: False treats each frame as a photo: no steady ids, and no smoothing.
             neutral: The pose that counts as zero: a yaw, pitch and roll, a 3×3 rotation, or
-                "first" for that of the largest nose in the first frame that has one.
+                "first" for each person's own first pose.
+            people: Keep only so many main people, under the ids from 0 up.
             fps: The rate of images that come without times.
             pose_score: Which poses make a good start for `two_way`.
         """
-        options = Options(two_way=two_way, smooth=smooth, tracking=tracking, neutral=neutral)
+        options = Options(
+            two_way=two_way, smooth=smooth, tracking=tracking, neutral=neutral, people=people
+        )
         tracker = options.tracker(self)
         if isinstance(video, str | os.PathLike):
             video = Video(video)

@@ -47,6 +47,7 @@ def camera(
     smooth: options.SmoothOption = True,
     tracking: options.TrackingOption = True,
     neutral: options.NeutralOption = None,
+    people: options.PeopleOption = None,
     positions: options.PositionsOption = False,
     quality: options.QualityOption = False,
     landmarks: options.LandmarksOption = False,
@@ -57,7 +58,14 @@ def camera(
         raise InputError(f"--record {record}: name a new file that ends in .mp4")
     zero = options.neutral_pose(neutral)
     asked = Options(
-        positions, quality, landmarks, smooth=smooth, tracking=tracking, neutral=zero, format=format
+        positions,
+        quality,
+        landmarks,
+        smooth=smooth,
+        tracking=tracking,
+        neutral=zero,
+        format=format,
+        people=people,
     )
     tracker, status = asked.tracker(model), 0
     frames = camera_frames(int(source)) if source.isdecimal() else in_real_time(Video(source))

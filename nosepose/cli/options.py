@@ -70,6 +70,10 @@ SmoothOption = Annotated[bool, typer.Option(help="Smooth a video's boxes and rot
 TrackingOption = Annotated[
     bool, typer.Option(help="Follow noses between frames; without it, each frame is a photo.")
 ]
+PeopleOption = Annotated[
+    int | None,
+    typer.Option(help="Keep a video's N main people as ids 0 to N-1, with a row in every frame."),
+]
 NeutralOption = Annotated[
     str | None,
     typer.Option(

@@ -38,6 +38,7 @@ def predict(
     smooth: options.SmoothOption = True,
     tracking: options.TrackingOption = True,
     neutral: options.NeutralOption = None,
+    people: options.PeopleOption = None,
     threads: options.ThreadsOption = None,
 ) -> None:
     """Find each nose and its head's pose.
@@ -49,7 +50,9 @@ def predict(
     files = gather(inputs, draw, videos=True)
     check_destination(out, (file.path for file in files))
     zero = options.neutral_pose(neutral)
-    asked = Options(positions, quality, landmarks, two_way, smooth, tracking, zero, format=format)
+    asked = Options(
+        positions, quality, landmarks, two_way, smooth, tracking, zero, format=format, people=people
+    )
     runner = Runner(Predictor(model, asked, threads), files, print_fault)
     runner.write(out)
     options.finish(runner)

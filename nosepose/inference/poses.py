@@ -117,7 +117,11 @@ class Poses:
 
     def relative_to(self, neutral: ArrayLike) -> "Poses":
         """The same heads, turned from `neutral`: a yaw, pitch and roll, or a 3×3 rotation."""
-        rotations = as_rotation(neutral).T @ self.rotations
+        return self.turned_from(as_rotation(neutral))
+
+    def turned_from(self, neutrals: np.ndarray) -> "Poses":
+        """As `relative_to`, unchecked, with one 3×3 rotation or one for each head."""
+        rotations = neutrals.swapaxes(-1, -2) @ self.rotations
         return replace(self, angles=rotations_to_angles(rotations), _rotations=rotations)
 
     def draw(self, photo: Photo, *, landmarks: bool = False, ids: bool = False) -> np.ndarray:

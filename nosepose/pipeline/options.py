@@ -1,12 +1,12 @@
 """What a run is asked for."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from nosepose.errors import InputError
 from nosepose.inference.poses import require_rotations
-from nosepose.results.schema import Schema
+from nosepose.results.schema import Row, Schema
 from nosepose.tracking.tracker import Model, Neutral, TrackedFrame, Tracker
 
 
@@ -18,6 +18,7 @@ class Options(Schema):
     smooth: bool = True
     tracking: bool = True
     neutral: Neutral = None
+    people: int | None = field(default=None, kw_only=True)
 
     def tracker(self, model: Model) -> Tracker:
         """A new one, or an InputError if the options do not suit each other and the model."""
@@ -29,7 +30,22 @@ class Options(Schema):
             require_rotations(model.axes, "OpenFace's format")
             if self.neutral is not None:
                 raise InputError("OpenFace's format is relative to the camera, not a neutral pose")
-        return Tracker(model, smooth=self.smooth, tracking=self.tracking, neutral=self.neutral)
+        return Tracker(
+            model,
+            smooth=self.smooth,
+            tracking=self.tracking,
+            neutral=self.neutral,
+            people=self.people,
+        )
+
+    def frame_rows(self, source: str, frame: TrackedFrame) -> list[Row]:
+        """With `people`, a row for each, which holds no pose where they are not seen."""
+        rows = super().frame_rows(source, frame)
+        if not self.people:
+            return rows
+        seen = {row.get("id"): row for row in rows}
+        place = {"source": source, "frame": frame.index, "time": frame.time}
+        return [seen.get(person, place | {"id": person}) for person in range(self.people)]
 
     def drawing(self, frame: TrackedFrame) -> np.ndarray:
         return frame.poses.draw(frame.rgb, landmarks=self.landmarks, ids=self.tracking)

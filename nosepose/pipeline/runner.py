@@ -29,8 +29,10 @@ class Runner:
         report: Callable[[str], object] = lambda _: None,
     ) -> None:
         """`report` hears of each fault as it is met."""
-        if predictor.options.neutral is not None and not all(file.is_video for file in files):
-            raise InputError("a neutral pose is for videos; give the photos in another run")
+        options = predictor.options
+        for name, value in ("a neutral pose", options.neutral), ("people", options.people):
+            if value is not None and not all(file.is_video for file in files):
+                raise InputError(f"{name} is for videos; give the photos in another run")
         self.predictor, self.files, self._report = predictor, files, report
         self.faults: dict[InputFile, str] = {}
         self.unread = 0

@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Iterable, Iterator
-from numbers import Real
+from dataclasses import replace
+from numbers import Integral, Real
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -16,8 +17,11 @@ from nosepose.inference.pose_model import PoseEstimator
 from nosepose.inference.poses import Poses, as_rotation, require_rotations
 from nosepose.media.photos import Photo, as_rgb
 from nosepose.media.video import Frame
+from nosepose.tracking.identity.seats import Seats
 from nosepose.tracking.smoothing import OneEuro, Sighting
 from nosepose.tracking.tracks import Noses, Tracks
+
+MOST_PEOPLE = 1000
 
 Neutral = ArrayLike | None
 """A yaw, pitch and roll; a 3×3 rotation; "first"; or None for facing the camera."""
@@ -46,21 +50,30 @@ class Tracker:
     """Follows the noses of one stream. `NosePose.tracker` makes one."""
 
     def __init__(
-        self, model: Model, *, smooth: bool = True, tracking: bool = True, neutral: Neutral = None
+        self,
+        model: Model,
+        *,
+        smooth: bool = True,
+        tracking: bool = True,
+        neutral: Neutral = None,
+        people: int | None = None,
     ) -> None:
+        if people is not None:
+            _check_people(people, tracking)
+        self.people, self._seats = people, Seats(people) if people else None
         self.model, self.smooth = model, smooth and tracking
         self._tracks = Tracks(model.detector, model.min_face) if tracking else None
         self._filter = OneEuro()
         self._time = -math.inf
-        self._neutral: np.ndarray | None = None
         self.set_neutral(neutral)
 
     def set_neutral(self, neutral: Neutral = "first") -> None:
-        """Choose the pose that counts as zero; by default, that of the largest nose seen next."""
+        """Choose the pose that counts as zero; by default, each person's own next one."""
         if neutral is not None:
             require_rotations(self.model.axes, "a neutral pose")
-        self._awaits_neutral = isinstance(neutral, str) and neutral == "first"
-        self._neutral = None if neutral is None or self._awaits_neutral else as_rotation(neutral)
+        own = isinstance(neutral, str) and neutral == "first"
+        self._neutral = None if neutral is None or own else as_rotation(neutral)
+        self._own_neutrals: dict[int, np.ndarray] | None = {} if own else None
 
     def update(self, image: Photo, time: float) -> Poses:
         """The poses in the next frame, which was taken at `time` seconds on any clock."""
@@ -77,8 +90,14 @@ class Tracker:
         else:
             found = self.model.detector(rgb, self.model.min_face)
             noses = Noses(np.arange(len(found.boxes)), *found)
+        if self._seats:
+            noses = self._seats.keep(noses, self._time)
         sighting = Sighting(self._time, noses, self.model.pose_model(rgb, noses.boxes))
-        return self.report(self._filter(sighting) if self.smooth else sighting, rgb.shape)
+        poses = self.report(self._filter(sighting) if self.smooth else sighting, rgb.shape)
+        if self._seats:
+            seats = np.array([self._seats.numbers[i] for i in poses.ids.tolist()], int)
+            return replace(poses, ids=seats)[seats.argsort()]
+        return poses
 
     def run(self, frames: Iterable[Frame]) -> Iterator[TrackedFrame]:
         for index, time, rgb in frames:
@@ -89,6 +108,21 @@ class Tracker:
         ids, boxes, scores = sighting.noses
         camera = Camera(shape[1], shape[0], self.model.fov)
         poses = Poses.of(boxes, scores, sighting.estimates, self.model.axes, camera, ids)
-        if self._awaits_neutral and len(poses):
+        if (own := self._own_neutrals) is not None and len(poses):
+            if self._tracks:
+                firsts = map(own.setdefault, ids.tolist(), poses.rotations)
+                return poses.turned_from(np.array(list(firsts)))
+            # Untracked ids are not people, so the largest nose stands for all.
             self.set_neutral(poses.rotations[box_areas(boxes).argmax()])
-        return poses if self._neutral is None else poses.relative_to(self._neutral)
+        return poses if self._neutral is None else poses.turned_from(self._neutral)
+
+
+def _check_people(people: object, tracking: bool) -> None:
+    if (
+        isinstance(people, bool)
+        or not isinstance(people, Integral)
+        or not 1 <= people <= MOST_PEOPLE
+    ):
+        raise InputError(f"people is {people!r}; give a whole number from 1 to {MOST_PEOPLE}")
+    if not tracking:
+        raise InputError("people cannot be kept apart with tracking turned off")

@@ -10,6 +10,7 @@ import numpy as np
 
 from nosepose.media.video import BrokenVideoError, Frame, Video, temporary_file
 from nosepose.tracking.following import find_start
+from nosepose.tracking.identity.seats import Seats
 from nosepose.tracking.quality import PoseScore
 from nosepose.tracking.smoothing import LOOK_AROUND, Neighbour, Sighting, centred_fit
 from nosepose.tracking.tracker import Model, TrackedFrame, Tracker
@@ -25,7 +26,7 @@ def track_two_way(video: Video, tracker: Tracker, pose_score: PoseScore) -> Iter
     model = tracker.model
     seen = (
         (frame, Sighting(frame.time, noses, model.pose_model(frame.rgb, noses.boxes)))
-        for frame, noses in _noses_in_order(video, model, pose_score)
+        for frame, noses in _seated(_noses_in_order(video, model, pose_score), tracker.people)
     )
     for frame, sighting in _smoothed(seen) if tracker.smooth else seen:
         poses = tracker.report(sighting, frame.rgb.shape)
@@ -51,6 +52,17 @@ def _noses_in_order(
         for frame in video:
             done = frame.index <= index
             yield frame, _pop(stack) if done else forwards.update(frame.rgb, frame.time)
+
+
+def _seated(
+    seen: Iterator[tuple[Frame, Noses]], people: int | None
+) -> Iterator[tuple[Frame, Noses]]:
+    seats = Seats(people or 0)
+    for frame, noses in seen:
+        if people:
+            noses = seats.keep(noses, frame.time)
+            noses = noses._replace(ids=np.array([seats.numbers[i] for i in noses.ids], int))
+        yield frame, noses
 
 
 def _smoothed(seen: Iterator[tuple[Frame, Sighting]]) -> Iterator[tuple[Frame, Sighting]]:

@@ -1,0 +1,1 @@
+"""Telling who is who within one video."""
