@@ -82,7 +82,7 @@ class NosePose:
     def __call__(
         self, photo: Photo, boxes: ArrayLike | None = None, *, faces: ArrayLike | None = None
     ) -> Poses:
-        """The poses in a path, a PIL image or an H×W×3 uint8 RGB array, best detection first.
+        """The poses in a path, a file's bytes, a PIL image or an RGB or grey array, best first.
 
         With `boxes` (N×4 nose boxes) or `faces` (N×4 face boxes from any detector), there is one
         pose per box, in order.

@@ -101,15 +101,15 @@ def test_given_boxes_are_used_in_order(model):
 @pytest.mark.parametrize(
     ("photo", "boxes", "message"),
     [
-        (RGB / 255, None, "uint8 RGB array, got float64"),
-        (RGB[..., 0], None, r"got uint8 \(600, 512\)"),
+        (RGB / 255, None, "uint8 RGB array, .* got float64"),
+        (RGB[..., :2], None, r"got uint8 \(600, 512, 2\)"),
         (RGB.astype(np.uint16), None, "got uint16"),
         (RGB.transpose(2, 0, 1), None, r"got uint8 \(3, 600, 512\)"),
         (RGB[:0], None, r"got uint8 \(0, 512, 3\)"),
         (RGB[None], None, r"got uint8 \(1, 600, 512, 3\)"),
         (np.broadcast_to(RGB[:1, :1], (20_000, 20_000, 3)), None, "over the limit"),
         (Image.new("RGB", (0, 0)), None, r"got uint8 \(0, 0, 3\)"),
-        (b"\xff\xd8", None, "got bytes"),
+        (b"\xff\xd8", None, "bytes: not a photo"),
         (None, None, "got NoneType"),
         ("gone.jpg", None, "gone.jpg: no such file"),
         (RGB, [1, 2, 30, 40], "must be N×4"),

@@ -6,6 +6,7 @@ from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+import cv2
 import numpy as np
 from PIL import ExifTags, Image, UnidentifiedImageError
 from PIL.JpegImagePlugin import JpegImageFile
@@ -38,7 +39,8 @@ _EXIF_ORIENTATIONS = {
     8: Orientation(transpose=True, flip_y=True),
 }
 
-Photo = str | os.PathLike[str] | Image.Image | np.ndarray
+Encoded = bytes | bytearray | memoryview
+Photo = str | os.PathLike[str] | Encoded | Image.Image | np.ndarray
 
 
 def find_files(
@@ -64,40 +66,76 @@ def find_files(
 
 
 def check_photo_file(path: Path) -> None:
-    if checked_size(path) > MAX_BYTES:
-        raise InputError(f"{path}: over the limit of {MAX_BYTES:,} bytes for a photo")
+    _check_bytes(path, checked_size(path))
 
 
 @contextmanager
 def opened_photo(path: Path) -> Iterator[Image.Image]:
     """Within the limits, and not yet decoded. Any error in the block becomes an InputError."""
     check_photo_file(path)
-    with _explained(path), Image.open(path, formats=_FORMATS) as image:
-        check_size(path, *image.size, MAX_PIXELS)
+    with _opened(path, path) as image:
         yield image
 
 
 def read_photo(path: Path) -> np.ndarray:
     with opened_photo(path) as image:
-        if image.format == "TIFF" and image.getexif().get(ExifTags.Base.NewSubfileType, 0) & 1:
-            raise InputError(f"{path}: starts with a preview, as RAW files do; export it as JPEG")
-        return _decoded(image)
+        return _first_picture(path, image)
 
 
 def as_rgb(photo: Photo) -> np.ndarray:
-    """An H×W×3 uint8 array from a path, a PIL image or such an array."""
+    """An H×W×3 uint8 array from a path, a file's bytes, a PIL image, or an RGB or grey array."""
     if isinstance(photo, str | os.PathLike):
         return read_photo(Path(photo))
+    if isinstance(photo, np.ndarray) and photo.ndim == 1 and photo.dtype == np.uint8:
+        photo = photo.data  # as from cv2.imencode
+    if isinstance(photo, Encoded):
+        _check_bytes(name := "the photo's bytes", memoryview(photo).nbytes)
+        with _opened(name, io.BytesIO(bytes(photo))) as image:
+            return _first_picture(name, image)
     if isinstance(photo, Image.Image):
         with _explained(name := getattr(photo, "filename", "") or "the image"):
             check_size(name, *photo.size, MAX_PIXELS)
             photo = _decoded(photo)
     if not isinstance(photo, np.ndarray):
-        raise InputError(f"expected a path, a PIL image or an array, got {type(photo).__name__}")
-    if photo.dtype != np.uint8 or photo.ndim != 3 or photo.shape[2] != 3 or not photo.size:
-        raise InputError(f"expected an H×W×3 uint8 RGB array, got {photo.dtype} {photo.shape}")
-    check_size("the array", photo.shape[1], photo.shape[0], MAX_PIXELS)
-    return photo
+        kind = type(photo).__name__
+        raise InputError(f"expected a path, bytes, a PIL image or an array, got {kind}")
+    return _from_array(photo)
+
+
+def _from_array(array: np.ndarray) -> np.ndarray:
+    """Floats are refused, since nothing tells their scale."""
+    colour = array.shape[2:] == (3,) and array.dtype == np.uint8
+    grey = array.ndim >= 2 and array.shape[2:] in ((), (1,)) and array.dtype.char in "BH"
+    if not (colour or grey) or not array.size:
+        raise InputError(
+            "expected an H×W×3 uint8 RGB array, or an H×W grey one of uint8 or uint16, "
+            f"got {array.dtype} {array.shape}"
+        )
+    check_size("the array", array.shape[1], array.shape[0], MAX_PIXELS)
+    if colour:
+        return array
+    if array.dtype != np.uint8:
+        deep = array.astype(np.uint16, copy=False)  # in this machine's byte order
+        array = eight_bits(deep, white_level(deep))
+    return cv2.cvtColor(array, cv2.COLOR_GRAY2RGB)
+
+
+def _check_bytes(name: object, size: int) -> None:
+    if size > MAX_BYTES:
+        raise InputError(f"{name}: over the limit of {MAX_BYTES:,} bytes for a photo")
+
+
+@contextmanager
+def _opened(name: object, content: Path | io.BytesIO) -> Iterator[Image.Image]:
+    with _explained(name), Image.open(content, formats=_FORMATS) as image:
+        check_size(name, *image.size, MAX_PIXELS)
+        yield image
+
+
+def _first_picture(name: object, image: Image.Image) -> np.ndarray:
+    if image.format == "TIFF" and image.getexif().get(ExifTags.Base.NewSubfileType, 0) & 1:
+        raise InputError(f"{name}: starts with a preview, as RAW files do; export it as JPEG")
+    return _decoded(image)
 
 
 @contextmanager

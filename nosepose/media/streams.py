@@ -8,9 +8,10 @@ from collections.abc import Iterable, Iterator
 from numbers import Real
 
 import cv2
+import numpy as np
 
 from nosepose.errors import InputError
-from nosepose.media.photos import Photo, as_rgb
+from nosepose.media.photos import Encoded, Photo, as_rgb
 from nosepose.media.video import Frame
 
 _LAST_CAMERA = 9999  # OpenCV reads the hundreds as a backend, and fails on what is no C int
@@ -26,8 +27,11 @@ Stream = Iterable[Photo | tuple[Photo, float] | Frame]
 def stream_frames(stream: Stream, fps: float) -> Iterator[Frame]:
     if not isinstance(fps, Real) or not 0 < float(fps) < math.inf:
         raise InputError(f"fps is {fps!r}; give the number of frames a second")
-    if not isinstance(stream, Iterable):
+    if not isinstance(stream, Iterable) or isinstance(stream, Encoded):
         raise InputError(f"expected a video file or frames, got {type(stream).__name__}")
+    # A picture's rows would pass for narrow grey frames.
+    if isinstance(stream, np.ndarray) and stream.ndim == 3 and stream.shape[2] <= 4:
+        raise InputError("expected frames, got one H×W×3 picture; call the model itself on that")
     for index, item in enumerate(stream):
         if isinstance(item, Frame):
             yield item

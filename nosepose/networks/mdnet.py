@@ -11,6 +11,7 @@ import torch
 from torch import nn
 
 from nosepose.geometry.boxes import box_areas, box_centres, box_sides, overlap_areas
+from nosepose.media.photos import Photo, as_rgb
 from nosepose.networks.regions import RegionEncoder, View
 
 BACKBONE = "resnet18.a1_in1k"
@@ -50,10 +51,10 @@ class MDNet:
             torch.manual_seed(seed)
             self.encoder = RegionEncoder(backbone, pretrained)
 
-    def start(self, rgb: np.ndarray, box: np.ndarray) -> None:
+    def start(self, rgb: Photo, box: np.ndarray) -> None:
         self.rng = np.random.default_rng(self.seed)
         self.box, self.spread, self.frames = np.array(box, float), SPREAD, 0
-        view = self.encoder.view(rgb, self.box, _REACH + 2)
+        view = self.encoder.view(as_rgb(rgb), self.box, _REACH + 2)
         positives = view.describe(self._near(500, POSITIVE_IOU))
         negatives = view.describe(self._around(5000, FIRST_NEGATIVE_IOU, _REACH + 2))
         self.classifier = Classifier(negatives, self.rng)
@@ -63,8 +64,9 @@ class MDNet:
         self.positives = deque([positives[:50].clone()], LONG_TERM)
         self.negatives = deque([negatives[:200].clone()], SHORT_TERM)
 
-    def follow(self, rgb: np.ndarray) -> np.ndarray | None:
+    def follow(self, rgb: Photo) -> np.ndarray | None:
         """The box in the next frame, or None while nothing near it looks like the target."""
+        rgb = as_rgb(rgb)
         self.frames += 1
         view = self.encoder.view(rgb, self.box, _REACH + 4 * (self.spread - SPREAD))
         # A wide search is too sparse to land on the target, so a second one goes around its best.

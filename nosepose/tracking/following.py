@@ -12,6 +12,7 @@ import numpy as np
 from nosepose.errors import InputError
 from nosepose.geometry.boxes import box_centres
 from nosepose.inference.poses import Poses
+from nosepose.media.photos import Photo, as_rgb
 from nosepose.media.video import DEFAULT_FPS, BrokenVideoError, Frame, Video, until_broken
 from nosepose.tracking.quality import FAVOUR_FRONTAL, PoseScore, face_quality
 from nosepose.tracking.tracker import Model, Tracker
@@ -35,7 +36,8 @@ class DetectorFollower:
     def __init__(self, model: Model) -> None:
         self._model = model
 
-    def start(self, rgb: np.ndarray, box: np.ndarray) -> None:
+    def start(self, rgb: Photo, box: np.ndarray) -> None:
+        rgb = as_rgb(rgb)
         self._tracks = Tracks(self._model.detector, self._model.min_face)
         self._box, self._time = np.asarray(box, float), 0.0
         scores = self._model.detector.follow(rgb, self._box[None]).scores
@@ -43,9 +45,9 @@ class DetectorFollower:
         self._id = 0
         self._bystanders: set[int] = set()
 
-    def follow(self, rgb: np.ndarray) -> np.ndarray | None:
+    def follow(self, rgb: Photo) -> np.ndarray | None:
         self._time += 1 / DEFAULT_FPS
-        noses = self._tracks.update(rgb, self._time)
+        noses = self._tracks.update(as_rgb(rgb), self._time)
         boxes = dict(zip(noses.ids.tolist(), noses.boxes, strict=True))
         if self._id not in boxes:
             newcomers = boxes.keys() - self._bystanders

@@ -9,6 +9,7 @@ import numpy as np
 
 from nosepose.geometry.boxes import NOSE_BOX_SIDE, box_centres, box_sides, squares
 from nosepose.inference.poses import Poses
+from nosepose.media.photos import Photo, as_rgb
 from nosepose.tracking.tracker import TrackedFrame
 
 MEASURES = ("contrast", "brightness", "focus", "sharpness", "illumination")
@@ -57,15 +58,14 @@ def best_frames(frames: Iterable[TrackedFrame], pose_score: PoseScore) -> dict[i
     return best
 
 
-def face_quality(
-    rgb: np.ndarray, poses: Poses, pose_score: PoseScore = FAVOUR_FRONTAL
-) -> np.ndarray:
+def face_quality(rgb: Photo, poses: Poses, pose_score: PoseScore = FAVOUR_FRONTAL) -> np.ndarray:
     """N scores from 0 to 1: the geometric mean of the five measures, times the pose score."""
     return face_measures(rgb, poses.boxes).prod(1) ** (1 / len(MEASURES)) * pose_score(poses.angles)
 
 
-def face_measures(rgb: np.ndarray, boxes: np.ndarray) -> np.ndarray:
+def face_measures(rgb: Photo, boxes: np.ndarray) -> np.ndarray:
     """N×5 `MEASURES`, each from 0 to 1, of the face around each nose box."""
+    rgb = as_rgb(rgb)
     faces = squares(box_centres(boxes), box_sides(boxes) / NOSE_BOX_SIDE)
     corners = np.maximum(np.rint(faces), 0).astype(int).tolist()
     rows = [_measures(rgb[y1 : y2 + 1, x1 : x2 + 1]) for x1, y1, x2, y2 in corners]
