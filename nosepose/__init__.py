@@ -9,6 +9,7 @@ from nosepose.api import NosePose
 from nosepose.errors import InputError
 from nosepose.inference.poses import Poses
 from nosepose.media.video import BrokenVideoError
+from nosepose.results.summary import Summary
 from nosepose.tracking.quality import YawScore, face_quality
 from nosepose.tracking.tracker import TrackedFrame, Tracker
 
@@ -17,6 +18,7 @@ __all__ = [
     "InputError",
     "NosePose",
     "Poses",
+    "Summary",
     "TrackedFrame",
     "Tracker",
     "YawScore",

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from nosepose.cli import app as page
-from nosepose.cli import camera, export, inspection, label, predict, research
+from nosepose.cli import camera, export, inspection, label, predict, research, summary
 from nosepose.errors import InputError
 
 app = typer.Typer(
@@ -18,6 +18,7 @@ app = typer.Typer(
 )
 app.command()(predict.predict)
 app.command()(camera.camera)
+app.command()(summary.summary)
 app.command()(page.app)
 app.command()(label.label)
 app.command()(inspection.inspect)

@@ -6,10 +6,10 @@ from pathlib import Path
 import numpy as np
 
 from nosepose.datasets.io.box_columns import read_box
-from nosepose.datasets.io.csv_rows import CsvRow, read_rows
 from nosepose.errors import InputError
 from nosepose.geometry.boxes import outside_image
 from nosepose.media.video import VIDEO_SUFFIXES, Video
+from nosepose.results.csv_rows import CsvRow, read_rows
 from nosepose.results.tables import BOX_COLUMNS
 
 COLUMNS = ("frame", *BOX_COLUMNS, "nose_hidden")

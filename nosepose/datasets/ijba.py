@@ -4,11 +4,11 @@ import logging
 import re
 from pathlib import Path, PurePath
 
-from nosepose.datasets.io.csv_rows import CsvRow, read_rows
 from nosepose.datasets.io.folders import UnpackedDataset, by_stem, files_in
 from nosepose.datasets.labelling.estimated import with_poses
 from nosepose.datasets.labelling.overlay import with_user_labels
 from nosepose.datasets.records import Box, PhotoFile, Record
+from nosepose.results.csv_rows import CsvRow, read_rows
 
 log = logging.getLogger(__name__)
 

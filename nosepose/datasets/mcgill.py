@@ -10,7 +10,6 @@ import cv2
 import numpy as np
 from pydantic import PositiveFloat
 
-from nosepose.datasets.io.csv_rows import read_rows
 from nosepose.datasets.io.folders import UnpackedDataset, by_stem, files_in
 from nosepose.datasets.labelling.detected import with_nose_boxes
 from nosepose.datasets.labelling.estimated import shipped_angles
@@ -19,6 +18,7 @@ from nosepose.datasets.records import TAGS, Box, PhotoFile, Record
 from nosepose.datasets.table import image_path
 from nosepose.errors import InputError
 from nosepose.media.photos import read_photo
+from nosepose.results.csv_rows import read_rows
 
 log = logging.getLogger(__name__)
 

@@ -13,9 +13,9 @@ from nosepose.alignment.shapes import (
     similarity_fit,
     with_points,
 )
-from nosepose.datasets.io.csv_rows import read_rows
 from nosepose.errors import InputError
 from nosepose.geometry.boxes import face_size
+from nosepose.results.csv_rows import read_rows
 from nosepose.results.tables import save_csv
 
 COLUMNS = ("x", "y", "z")

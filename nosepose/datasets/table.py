@@ -8,7 +8,6 @@ from functools import cache, partial
 from pathlib import Path
 
 from nosepose.datasets.io.box_columns import FACE_COLUMNS, any_box, nose_and_face_boxes
-from nosepose.datasets.io.csv_rows import CsvRow, read_rows
 from nosepose.datasets.io.group_column import (
     check_no_person_column,
     folded,
@@ -20,6 +19,7 @@ from nosepose.datasets.io.split_column import other_split_column, read_split
 from nosepose.datasets.records import Angles, Box, PhotoFile, Record, ungrouped
 from nosepose.errors import InputError
 from nosepose.geometry.rotations import AXES
+from nosepose.results.csv_rows import CsvRow, read_rows
 from nosepose.results.tables import BOX_COLUMNS, MODEL_LABELLED, unguard
 
 log = logging.getLogger(__name__)

@@ -1,50 +1,98 @@
 """A plot of each nose's angles over time."""
 
+import math
 import warnings
 from array import array
 from collections import defaultdict
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from nosepose.files import replacing
 from nosepose.geometry.rotations import AXES
 from nosepose.media.signature import SIGNATURE
+from nosepose.results.gestures import KINDS
 
-_MOST_IN_LEGEND = 10  # as many as there are colours
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_MOST_NAMED = 40  # ids with a colour of their own; the others, seen least, are grey
+_LEGEND_ROWS = 21
+_DASHES = ("-", (0, (4, 1.5)), (0, (1, 1)), (0, (4, 1, 1, 1)))
 _SIGNS = ("+ to image left", "+ up", "+ clockwise")
+_ROW = 2 + len(AXES)
 
 
 class AnglePlot:
-    def __init__(self) -> None:
+    def __init__(self, end: float = 0) -> None:
         # Frame, time and angles as packed floats: 2 MB for an hour of one person.
         self._tracks: defaultdict[int, array[float]] = defaultdict(lambda: array("f"))
-        self._end = 0.0
+        self._marks: defaultdict[tuple[int, str], list[tuple[float, float]]] = defaultdict(list)
+        self._end = end
 
     def add(self, frame: int, time: float, ids: np.ndarray, angles: np.ndarray) -> None:
         self._end = time
         for nose, pose in zip(ids.tolist(), angles.tolist(), strict=True):
             self._tracks[nose].extend([frame, time, *pose])
 
+    def add_series(
+        self, nose: int, frames: np.ndarray, times: np.ndarray, angles: np.ndarray
+    ) -> None:
+        if len(frames):
+            self._tracks[nose].frombytes(np.c_[frames, times, angles].astype("f").tobytes())
+
+    def mark(self, nose: int, kind: str, start: float, end: float) -> None:
+        """Shade a "nod" on the pitch, or a "shake" on the yaw, in that id's colour."""
+        self._marks[nose, kind].append((start, end - start))
+
     def save(self, path: Path, title: str, joined: bool = True) -> None:
+        figure = self.figure(title, joined)
+        with replacing(path) as scratch, warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Glyph .* missing")  # a title in another script
+            figure.savefig(scratch, dpi=110, metadata={"Comment": SIGNATURE})
+
+    def figure(self, title: str, joined: bool = True) -> "Figure":
         """`joined` draws lines, broken where a nose is away; otherwise dots."""
         from matplotlib.figure import Figure  # slow to import
+        from matplotlib.patches import Patch
 
         figure = Figure(figsize=(10, 6), layout="constrained")
         panels = figure.subplots(len(AXES), sharex=True)
-        for nose, values in sorted(self._tracks.items()):
-            rows = np.array(values).reshape(-1, 2 + len(AXES))
+        styles, others = self._styles(), {"color": "0.75", "zorder": 1}
+        legend, more = {}, f"{len(self._tracks) - len(styles)} more"
+        for nose in sorted(self._tracks, key=lambda nose: (nose not in styles, nose)):
+            rows = np.array(self._tracks[nose]).reshape(-1, _ROW)
             rows = np.insert(rows, np.flatnonzero(np.diff(rows[:, 0]) > 1) + 1, np.nan, axis=0)
+            style = styles.get(nose, others) | ({} if joined else {"ls": "", "marker": "."})
             for panel, angles in zip(panels, rows[:, 2:].T, strict=True):
-                style = "-" if joined else "."
-                panel.plot(rows[:, 1], angles, style, lw=1.2, ms=2, label=f"id {nose}")
+                (line,) = panel.plot(rows[:, 1], angles, lw=1.2, ms=2, **style)
+            legend[f"id {nose}" if nose in styles else more] = line
+        for (nose, kind), spans in self._marks.items():
+            panel, colour = panels[KINDS[kind]], styles.get(nose, others)["color"]
+            across = panel.get_xaxis_transform()
+            panel.broken_barh(spans, (0, 1), transform=across, color=colour, alpha=0.2, lw=0.5)
+        for kind in {kind for _, kind in self._marks}:
+            shade = Patch(color="0.5", alpha=0.3, label=f"{kind}s")
+            panels[KINDS[kind]].legend(handles=[shade], loc="upper right", fontsize="small")
         for panel, axis, sign in zip(panels, AXES, _SIGNS, strict=True):
             panel.set_ylabel(f"{axis} (°)\n{sign}")
             panel.grid(alpha=0.3)
         panels[-1].set(xlabel="time (s)", xlim=(0, self._end or 1))
         panels[0].set_title(title if self._tracks else f"{title}: no nose", parse_math=False)
-        if joined and 0 < len(self._tracks) <= _MOST_IN_LEGEND:
-            figure.legend(handles=panels[0].lines, loc="outside right upper")
-        with replacing(path) as scratch, warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "Glyph .* missing")  # a title in another script
-            figure.savefig(scratch, dpi=110, metadata={"Comment": SIGNATURE})
+        if joined and legend:
+            columns = math.ceil(len(legend) / _LEGEND_ROWS)
+            figure.legend(legend.values(), legend, loc="outside right upper", ncols=columns)
+        return figure
+
+    def _styles(self) -> dict[int, dict[str, Any]]:
+        """Over ten colours are hard to tell apart, so from there on the dashes differ too."""
+        from matplotlib import colormaps
+
+        longest = sorted(self._tracks, key=lambda nose: -len(self._tracks[nose]))[:_MOST_NAMED]
+        further = colormaps["turbo"](np.arange(_MOST_NAMED - 10) * 0.618 % 1)  # well spread
+        colours = [*map(colormaps["tab10"], range(10)), *map(tuple, further * [0.8, 0.8, 0.8, 1])]
+        return {
+            nose: {"color": colours[place], "ls": _DASHES[place // 10]}
+            for place, nose in enumerate(sorted(longest))
+        }

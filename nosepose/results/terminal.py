@@ -67,7 +67,8 @@ def as_table(rows: Sequence[TableRow], columns: Sequence[str]) -> "Table":
     shown = [c for c in columns if c not in ("frame", "time") or any(c in row for row in rows)]
     table.add_column("source", overflow="fold")
     for column in shown[1:]:
-        table.add_column(_SHORTER.get(column, column), justify="right", no_wrap=True)
+        heading = _SHORTER.get(column, column if column in _DECIMALS else column.replace("_", "\n"))
+        table.add_column(heading, justify="right", no_wrap=True)
     for row in rows:
         table.add_row(*(Text(_cell(column, plain(row.get(column)))) for column in shown))
     return table
@@ -76,4 +77,4 @@ def as_table(rows: Sequence[TableRow], columns: Sequence[str]) -> "Table":
 def _cell(column: str, value: Any) -> str:
     if not isinstance(value, float):
         return "" if value is None else printable(str(value))
-    return f"{value:z.{_DECIMALS[column]}f}"
+    return f"{value:z.{_DECIMALS.get(column, 1)}f}"

@@ -26,22 +26,36 @@ _ALL_OPENFACE_COLUMNS = Schema(True, True, True, format="openface").columns_for(
 Write = Callable[[Sequence[TableRow]], None]
 
 
-def check_destination(out: Path | None, inputs: Iterable[Path] = ()) -> None:
-    """A result table replaces nothing but an earlier one, to which nobody has added a column."""
+def check_destination(
+    out: Path | None,
+    inputs: Iterable[Path] = (),
+    *,
+    columns: Sequence[str] = (),
+    option: str = "--out",
+) -> None:
+    """A result table replaces nothing but an earlier one, to which nobody has added a column.
+
+    Another kind of table names its `columns`, and replaces only one that has the same.
+    """
     if out is None:
         return
     if identity(out) in map(identity, inputs):
-        raise InputError(f"--out {out} is also an input; name another file")
+        raise InputError(f"{option} {out} is also an input; name another file")
     if out.suffix.lower() not in (".csv", ".json") or (os.path.lexists(out) and not _is_file(out)):
-        raise InputError(f"--out {out}: name a file that ends in .csv or .json")
-    if out.exists() and not _holds_only_results(out):
+        raise InputError(f"{option} {out}: name a file that ends in .csv or .json")
+    if out.exists() and not _holds_only_results(out, columns):
         raise InputError(
-            f"--out {out} exists and holds no earlier results, or more than those; "
+            f"{option} {out} exists and holds no earlier results, or more than those; "
             "name another file"
         )
 
 
-def write_results(rows: Iterable[TableRow], out: Path | None, columns: Sequence[str]) -> None:
+def write_results(
+    rows: Iterable[TableRow],
+    out: Path | None,
+    columns: Sequence[str],
+    check: Callable[[Path], None] = check_destination,
+) -> None:
     """To a file as CSV or JSON; else to standard output, as a table on a terminal or as CSV."""
     if out is None and _fits_terminal(columns):
         print_tables(rows, columns)
@@ -50,7 +64,7 @@ def write_results(rows: Iterable[TableRow], out: Path | None, columns: Sequence[
         sys.stdout.flush()  # a full disk is to be an error here, not a remark at exit
     else:
         # A link stays one. A long run leaves time to save something else under that name.
-        with writing_text(out.resolve(), partial(check_destination, out)) as stream:
+        with writing_text(out.resolve(), partial(check, out)) as stream:
             encoder = _Encoder(stream, columns, out)
             encoder.write(rows)
             stream.write(encoder.ending)
@@ -123,14 +137,18 @@ def _is_file(path: Path) -> bool:
     return path.is_file() or not os.path.lexists(os.path.realpath(path))
 
 
-def _holds_only_results(path: Path) -> bool:
+def _holds_only_results(path: Path, exactly: Sequence[str]) -> bool:
     with path.open(encoding="utf-8-sig", errors="replace") as stream:
         start = stream.read(_FIRST_ROW).strip()
+    if start == "[\n]":  # a JSON table of no rows
+        return True
     try:
         if start.startswith("["):
             columns = list(json.JSONDecoder().raw_decode(start[1:].lstrip())[0])
         else:
             columns = next(csv.reader(start.splitlines()), list(CORE_COLUMNS))
+        if exactly:
+            return not start or columns == list(exactly)
         if set(openface.CORE_COLUMNS) <= set(columns) <= set(_ALL_OPENFACE_COLUMNS):
             return not _PADDED_NUMBER.search(start)
         return set(CORE_COLUMNS) <= set(columns) <= set(ALL_COLUMNS)

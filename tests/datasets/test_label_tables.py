@@ -7,8 +7,9 @@ from PIL import Image
 
 from nosepose import InputError
 from nosepose.datasets import table
-from nosepose.datasets.io import cache, csv_rows
+from nosepose.datasets.io import cache
 from nosepose.geometry.crops import CropRule
+from nosepose.results import csv_rows
 from nosepose.results.tables import save_csv
 from tests.support import memory_cap
 

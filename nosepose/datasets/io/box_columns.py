@@ -7,9 +7,9 @@ from functools import lru_cache
 from itertools import product
 from typing import NamedTuple
 
-from nosepose.datasets.io.csv_rows import CsvRow, squeezed
 from nosepose.datasets.records import Box
 from nosepose.geometry.boxes import SMALLEST_SIDE
+from nosepose.results.csv_rows import CsvRow, squeezed
 from nosepose.results.tables import BOX_COLUMNS
 
 FACE_COLUMNS = tuple(f"face_{column}" for column in BOX_COLUMNS)

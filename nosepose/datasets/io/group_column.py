@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Callable, Collection, Iterable, Iterator
 
-from nosepose.datasets.io.csv_rows import CsvRow, is_missing
+from nosepose.results.csv_rows import CsvRow, is_missing
 from nosepose.results.tables import unguard
 
 _PERSON_COLUMN = re.compile(

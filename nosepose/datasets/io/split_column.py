@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterator
 
-from nosepose.datasets.io.csv_rows import CsvRow, squeezed
+from nosepose.results.csv_rows import CsvRow, squeezed
 
 SPLIT_WORDS = {
     **dict.fromkeys(("train", "training"), "train"),

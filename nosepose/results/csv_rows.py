@@ -90,16 +90,21 @@ class _Header(NamedTuple):
     """Past `row` if a cell holds line breaks."""
 
 
-def read_rows(path: Path, key: str, columns: Collection[str]) -> Iterator[CsvRow]:
+def read_rows(
+    path: Path, key: str, columns: Collection[str], results: bool = False
+) -> Iterator[CsvRow]:
     """The filled rows under the header: of the first rows, the one that names most `columns`.
 
-    The header must have the column `key`.
+    The header must have the column `key`. Our own `results` may be of any length, and may hold
+    file names that are not UTF-8.
     """
     try:
         if not path.is_file():  # a pipe or a device may never end
             raise InputError(f"{path}: no such file; give the path of a CSV table")
-        with path.open(encoding="utf-8-sig") as stream:
-            _check_size(path, stream)
+        errors = "surrogateescape" if results else "strict"
+        with path.open(encoding="utf-8-sig", errors=errors) as stream:
+            if not results:
+                _check_size(path, stream)
             yield from _rows(path, stream, _find_header(path, stream, key, columns))
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}; give the path of a CSV table") from error
@@ -120,7 +125,9 @@ def _check_size(path: Path, stream: TextIO) -> None:
 def _find_header(path: Path, stream: TextIO, key: str, columns: Collection[str]) -> _Header:
     known = {squeezed(column): column for column in (key, *columns)}
     stream.seek(0)
-    lines = list(islice(stream, _TITLE_LINES))
+    lines = [stream.readline(MAX_LINE + 1) for _ in range(_TITLE_LINES)]
+    if "\0" in lines[0]:  # UTF-16, or a workbook
+        raise InputError(f'{path}: not UTF-8 text; save it as "CSV UTF-8"')
     candidates = []
     for delimiter in ",;\t|":
         rows = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
