@@ -41,6 +41,12 @@ def box_sides(boxes: np.ndarray) -> np.ndarray:
     return np.sqrt(box_areas(boxes))
 
 
+def face_of(box: Sequence[float]) -> tuple[float, float, float]:
+    """One nose box's tip and face size. In plain floats, which for a few boxes are far quicker."""
+    x1, y1, x2, y2 = box
+    return (x1 + x2) / 2, (y1 + y2) / 2, math.sqrt((x2 - x1) * (y2 - y1)) / NOSE_BOX_SIDE
+
+
 def relative_sizes(boxes: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
     """Of the faces of these nose boxes, with 1 for the usual size in an image of this shape."""
     return box_sides(boxes) / (NOSE_BOX_SIDE * math.sqrt(shape[0] * shape[1])) / _USUAL_SHARE

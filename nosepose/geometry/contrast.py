@@ -9,10 +9,11 @@ _OUTLIERS = 0.004
 _SAMPLES = 96  # a side
 
 
-def stretched_photo(grey: np.ndarray) -> np.ndarray:
-    """A few odd pixels, such as a lamp or a caption, do not count."""
-    step = max(min(grey.shape) // _SAMPLES, 1)
-    shares = np.bincount(grey[::step, ::step].ravel()).cumsum()
+def stretched_photo(grey: np.ndarray, whole: np.ndarray | None = None) -> np.ndarray:
+    """A few odd pixels, such as a lamp or a caption, do not count. A part goes by its `whole`."""
+    whole = grey if whole is None else whole
+    step = max(min(whole.shape) // _SAMPLES, 1)
+    shares = np.bincount(whole[::step, ::step].ravel()).cumsum()
     low, high = shares.searchsorted(shares[-1] * np.array([_OUTLIERS, 1 - _OUTLIERS])).tolist()
     return _stretched(grey, low, high, _PHOTO_SPAN)
 

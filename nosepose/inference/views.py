@@ -32,22 +32,29 @@ class FusedViews:
         self.nose, self.head, self.fusion = nose, head, head.description.fusion
         self.description = head.description
 
-    def __call__(self, image: np.ndarray, boxes: np.ndarray) -> Estimates:
+    def __call__(
+        self, image: np.ndarray, boxes: np.ndarray, heads: Sequence[Look] = ()
+    ) -> Estimates:
+        """`heads` are the head view's upright looks at the boxes, if a tracker has them."""
         # Plain floats: for a frame's few faces, NumPy would take as long as the networks.
         listed = boxes.tolist()
         rows = [
             self.joined(*pair)
             for start in range(0, len(listed), BATCH_SIZE)
-            for pair in self.looks(image, listed[start : start + BATCH_SIZE])
+            for pair in self.looks(
+                image, listed[start : start + BATCH_SIZE], heads[start : start + BATCH_SIZE]
+            )
         ]
         if not rows:
             return Estimates.unknown(0)
         rotations, uncertainty, visible = map(np.array, zip(*rows, strict=True))
         return Estimates(rotations_to_angles(rotations), rotations, uncertainty, visible)
 
-    def looks(self, image: np.ndarray, boxes: list[list[float]]) -> list[tuple[Look, Look | None]]:
+    def looks(
+        self, image: np.ndarray, boxes: list[list[float]], known: Sequence[Look] = ()
+    ) -> list[tuple[Look, Look | None]]:
         """For each box the head view's, and the second view's unless the nose is hidden."""
-        heads = _look(self.head, image, boxes, [0.0] * len(boxes), mirror=False)
+        heads = list(known) or _look(self.head, image, boxes, [0.0] * len(boxes), mirror=False)
         turns = [upright_turn(rotation) for rotation, _, _ in heads]
         if rolled := [index for index, turn in enumerate(turns) if abs(turn) > HEAD_TURN]:
             some = [boxes[index] for index in rolled], [turns[index] for index in rolled]

@@ -5,7 +5,7 @@ from functools import cache
 from nosepose.inference.description import SearchRule
 from nosepose.inference.detectors.head_refined import HeadRefinedDetector
 from nosepose.inference.detectors.inside_face import InsideFaceDetector
-from nosepose.inference.detectors.protocol import FACE, NOSE, Detections, Detector
+from nosepose.inference.detectors.protocol import FACE, NOSE, Detections, Detector, StagedDetector
 from nosepose.inference.detectors.single_stage import SingleStageDetector
 from nosepose.inference.detectors.two_stage import REFINEMENT_CROP, TwoStageDetector
 from nosepose.inference.pose_model import PoseModel
@@ -18,6 +18,7 @@ __all__ = [
     "Detections",
     "Detector",
     "SingleStageDetector",
+    "StagedDetector",
     "build_detector",
     "shipped_head",
 ]

@@ -10,12 +10,12 @@ from nosepose.geometry.crops import crop_to_image, to_grey
 from nosepose.geometry.rotations import upright_turn
 from nosepose.inference.description import SearchRule
 from nosepose.inference.detectors.nms import nms, survivors
-from nosepose.inference.detectors.proposals import propose, propose_unusual
+from nosepose.inference.detectors.proposals import propose, propose_in, propose_unusual
 from nosepose.inference.detectors.protocol import Detections
 from nosepose.inference.detectors.pyramid import Pyramid
 from nosepose.inference.pose_model import BATCH_SIZE, PoseModel
 from nosepose.inference.runtime import Network
-from nosepose.inference.views import HEAD_TURN
+from nosepose.inference.views import HEAD_TURN, Look
 
 _HOPELESS, _CLEAR, _BEYOND_DOUBT = 0.05, 0.95, 0.99
 _HEAD_REACH = 0.75  # face sizes from its tip
@@ -29,6 +29,8 @@ class HeadRefinedDetector:
     A score is the sigmoid of a weighted sum of logits: the proposal's, those of two passes of the
     head view, and one for size, as a photo has far more places for a small false face.
     """
+
+    turns: tuple[int, ...] = (90, 180, -90)
 
     def __init__(self, network: Network, rule: SearchRule, head: PoseModel) -> None:
         assert rule.scoring is not None
@@ -63,6 +65,14 @@ class HeadRefinedDetector:
         logits = self._refine(pyramid.under(grey), boxes, np.zeros(len(boxes)), False)[1]
         return Detections(boxes, np.sqrt(scores * _sigmoid(logits)))
 
+    def proposals(self, tile: np.ndarray, whole: np.ndarray, turn: int) -> Detections:
+        return propose_in(self.network, stretched_photo(tile, whole), self.rule, turn)
+
+    def judged(self, image: np.ndarray, proposals: Detections, turn: int) -> Detections:
+        turns, threshold = np.full(len(proposals.scores), float(turn)), self.rule.threshold
+        boxes, terms = self._judged(Pyramid.flat(image), proposals, turns, threshold)
+        return nms(Detections(boxes, _sigmoid(terms @ self.scoring)), threshold)
+
     def _judged(
         self, pyramid: Pyramid, proposals: Detections, turns: np.ndarray, threshold: float
     ) -> tuple[np.ndarray, np.ndarray]:
@@ -81,9 +91,12 @@ class HeadRefinedDetector:
                 boxes, terms, turns = boxes[likely], terms[likely], turns[likely]
         return boxes, terms
 
-    def follow(self, image: np.ndarray, boxes: np.ndarray) -> Detections:
+    def follow(
+        self, image: np.ndarray, boxes: np.ndarray, looks: list[Look] | None = None
+    ) -> Detections:
+        """`looks` is given each box's first pass, which `FusedViews` then need not repeat."""
         pyramid, upright = Pyramid.flat(image), np.zeros(len(boxes))
-        boxes, logits, turns = self._refine(pyramid, boxes, upright, False)
+        boxes, logits, turns = self._refine(pyramid, boxes, upright, False, looks)
         if (rolled := turns != 0).any():
             again = self._refine(pyramid, boxes[rolled], turns[rolled], False)
             boxes[rolled], logits[rolled], _ = again
@@ -95,7 +108,12 @@ class HeadRefinedDetector:
         )
 
     def _refine(
-        self, pyramid: Pyramid, boxes: np.ndarray, turns: np.ndarray, mirror: bool
+        self,
+        pyramid: Pyramid,
+        boxes: np.ndarray,
+        turns: np.ndarray,
+        mirror: bool,
+        looks: list[Look] | None = None,
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Better boxes, their logits, and the turns that would set them upright."""
         rule, rows, sign = self.head.rule, np.empty((len(boxes), 6)), -1 if mirror else 1
@@ -112,6 +130,9 @@ class HeadRefinedDetector:
                 turn = upright_turn(seen["rotation"][index])
                 rows[start + index, :5] = x - half, y - half, x + half, y + half, turn
             rows[some, 5] = seen["logit"]
+            if looks is not None:
+                errors, visible = seen["error"].tolist(), seen["nose_visible"].tolist()
+                looks += zip(seen["rotation"].astype(float), errors, visible, strict=True)
         return rows[:, :4], rows[:, 5], rows[:, 4] * (abs(rows[:, 4]) > HEAD_TURN)
 
 

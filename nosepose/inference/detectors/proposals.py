@@ -44,14 +44,24 @@ def propose_unusual(
     for scale, level, smallest in levels:
         if level.size > budget or min(level.shape) < _TINY:
             continue
-        for turn, code in _QUARTER_TURNS.items():
-            turned = cv2.rotate(level, code)
-            boxes, scores = _in_level(network, 1, turned, smallest * scale, rule)
-            back = cv2.getRotationMatrix2D((0, 0), turn, 1)
-            back[:, 2] = _middle(level) - back[:, :2] @ _middle(turned)
-            parts.append(Detections(scale_boxes(move_boxes(boxes, back), 1 / scale), scores))
+        for turn in _QUARTER_TURNS:
+            boxes, scores = propose_in(network, level, rule, turn, smallest * scale)
+            parts.append(Detections(scale_boxes(boxes, 1 / scale), scores))
             turns += [turn] * len(scores)
     return Detections.joined(parts), np.array(turns, float)
+
+
+def propose_in(
+    network: Network, level: np.ndarray, rule: SearchRule, turn: int = 0, smallest: float = 0
+) -> Detections:
+    """In one level or a part of it, seen at a quarter turn; the boxes are in its own pixels."""
+    if not turn:
+        return _in_level(network, 1, level, smallest, rule)
+    turned = cv2.rotate(level, _QUARTER_TURNS[turn])
+    boxes, scores = _in_level(network, 1, turned, smallest, rule)
+    back = cv2.getRotationMatrix2D((0, 0), turn, 1)
+    back[:, 2] = _middle(level) - back[:, :2] @ _middle(turned)
+    return Detections(move_boxes(boxes, back), scores)
 
 
 def _middle(image: np.ndarray) -> np.ndarray:

@@ -37,3 +37,17 @@ class Detector(Protocol):
 
     def follow(self, image: np.ndarray, boxes: np.ndarray) -> Detections:
         """The nose near each box, in order; where there is none, the box with a score of 0."""
+
+
+@runtime_checkable
+class StagedDetector(Detector, Protocol):
+    """One whose two stages can be run apart, so that a search can be spread over a video's frames."""
+
+    turns: tuple[int, ...]
+    """The quarter turns at which it also looks for faces."""
+
+    def proposals(self, tile: np.ndarray, whole: np.ndarray, turn: int) -> Detections:
+        """In a grey part of a pyramid's level. `whole` is a thumbnail of the image."""
+
+    def judged(self, image: np.ndarray, proposals: Detections, turn: int) -> Detections:
+        """Those that a search of the whole image would report."""

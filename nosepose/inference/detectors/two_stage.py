@@ -4,6 +4,7 @@ import numpy as np
 
 from nosepose.geometry.boxes import relative_sizes
 from nosepose.geometry.crops import CropRule
+from nosepose.inference.detectors.nms import nms
 from nosepose.inference.detectors.protocol import NOSE, Detections
 from nosepose.inference.detectors.pyramid import Pyramid
 from nosepose.inference.detectors.single_stage import SingleStageDetector
@@ -19,15 +20,29 @@ _PRIOR_WEIGHT = 0.12
 class TwoStageDetector(SingleStageDetector):
     """Without a refinement network, the proposal network looks again at an enlarged crop."""
 
+    turns: tuple[int, ...] = ()
+
     def follow(self, image: np.ndarray, boxes: np.ndarray) -> Detections:
         found = super().follow(image, boxes)
         if self.rule.close_up:  # its scores crowd near 1, even where it only infers a hidden nose
             found = Detections(found.boxes, found.scores**_SPREAD)
         return _weighed_by_size(found, image.shape)
 
+    def proposals(self, tile: np.ndarray, whole: np.ndarray, turn: int) -> Detections:
+        return self._propose(Pyramid.flat(tile), NOSE, self.rule.second_look or 0)
+
+    def judged(self, image: np.ndarray, proposals: Detections, turn: int) -> Detections:
+        threshold = self.rule.threshold
+        return nms(self._judged(Pyramid.flat(image), proposals, image.shape, threshold), threshold)
+
     def _noses(self, pyramid: Pyramid, shape: tuple[int, ...], threshold: float) -> Detections:
+        first = self._propose(pyramid, NOSE, self.rule.second_look or 0)
+        return self._judged(pyramid, first, shape, threshold)
+
+    def _judged(
+        self, pyramid: Pyramid, first: Detections, shape: tuple[int, ...], threshold: float
+    ) -> Detections:
         lowest = self.rule.second_look or 0
-        first = self._propose(pyramid, NOSE, lowest)
         # Pass over those that a perfect refinement, and a larger box, cannot save.
         hopes = Detections(first.boxes * 1.25, first.scores**_PROPOSAL_SHARE)
         first = first.where(_weighed_by_size(hopes, shape).scores >= threshold)
