@@ -114,6 +114,8 @@ class NosePose:
         positions: bool = False,
         quality: bool = False,
         landmarks: bool = False,
+        min_score: float | None = None,
+        max_uncertainty: float | None = None,
         two_way: bool = False,
         smooth: bool = True,
         tracking: bool = True,
@@ -142,6 +144,8 @@ class NosePose:
             neutral,
             format=format,
             people=people,
+            min_score=min_score,
+            max_uncertainty=max_uncertainty,
         )
         files = gather(paths, Path(draw) if draw else None, videos=True)
         runner = Runner(Predictor(self, options, threads), files)

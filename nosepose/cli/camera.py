@@ -50,6 +50,8 @@ def camera(
     people: options.PeopleOption = None,
     positions: options.PositionsOption = False,
     quality: options.QualityOption = False,
+    min_score: options.MinScoreOption = None,
+    max_uncertainty: options.MaxUncertaintyOption = None,
     landmarks: options.LandmarksOption = False,
 ) -> None:
     """Track heads live, until Ctrl-C."""
@@ -66,6 +68,8 @@ def camera(
         neutral=zero,
         format=format,
         people=people,
+        min_score=min_score,
+        max_uncertainty=max_uncertainty,
     )
     tracker, status = asked.tracker(model), 0
     frames = camera_frames(int(source)) if source.isdecimal() else in_real_time(Video(source))

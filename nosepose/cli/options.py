@@ -66,6 +66,12 @@ QualityOption = Annotated[
 LandmarksOption = Annotated[
     bool, typer.Option("--landmarks", help="Add 68 3D points to the rows and the drawings.")
 ]
+MinScoreOption = Annotated[
+    float | None, typer.Option(help="Keep only faces with at least this score, from 0 to 1.")
+]
+MaxUncertaintyOption = Annotated[
+    float | None, typer.Option(help="Keep only poses with at most this uncertainty, in degrees.")
+]
 SmoothOption = Annotated[bool, typer.Option(help="Smooth a video's boxes and rotations.")]
 TrackingOption = Annotated[
     bool, typer.Option(help="Follow noses between frames; without it, each frame is a photo.")

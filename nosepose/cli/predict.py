@@ -32,6 +32,8 @@ def predict(
     landmarks: options.LandmarksOption = False,
     positions: options.PositionsOption = False,
     quality: options.QualityOption = False,
+    min_score: options.MinScoreOption = None,
+    max_uncertainty: options.MaxUncertaintyOption = None,
     two_way: Annotated[
         bool, typer.Option("--two-way", help="Track from a video's best frame; smooth without lag.")
     ] = False,
@@ -51,7 +53,17 @@ def predict(
     check_destination(out, (file.path for file in files))
     zero = options.neutral_pose(neutral)
     asked = Options(
-        positions, quality, landmarks, two_way, smooth, tracking, zero, format=format, people=people
+        positions,
+        quality,
+        landmarks,
+        two_way,
+        smooth,
+        tracking,
+        zero,
+        format=format,
+        people=people,
+        min_score=min_score,
+        max_uncertainty=max_uncertainty,
     )
     runner = Runner(Predictor(model, asked, threads), files, print_fault)
     runner.write(out)

@@ -70,7 +70,7 @@ class Predictor:
     def _photo_if_room(self, file: InputFile) -> list[Row] | None:
         try:
             rgb = read_photo(file.path)
-            poses = self.model(rgb)
+            poses = self.options.kept(self.model(rgb))
             if file.drawing:
                 self.draw_photo(rgb, poses, file.drawing)
             return self.options.rows(rgb, poses, source=file.name)
@@ -94,7 +94,8 @@ class Predictor:
                     reach(frame.time)
                     if write:
                         write(options.drawing(frame), frame.time)
-                        plot.add(frame.index, frame.time, frame.poses.ids, frame.poses.angles)
+                        kept = options.kept(frame.poses)
+                        plot.add(frame.index, frame.time, kept.ids, kept.angles)
                     yield from options.frame_rows(file.name, frame)
             except BrokenVideoError as error:
                 broken = error
