@@ -20,7 +20,7 @@ from nosepose.inference.shipped import Models
 from nosepose.media.photos import Photo, as_rgb
 from nosepose.media.streams import Stream, stream_frames
 from nosepose.media.video import DEFAULT_FPS, Video, until_broken
-from nosepose.pipeline.inputs import gather
+from nosepose.pipeline.inputs import gather, one_video
 from nosepose.pipeline.options import Options
 from nosepose.pipeline.predictor import Predictor
 from nosepose.pipeline.runner import Runner
@@ -111,6 +111,7 @@ class NosePose:
         draw: str | Path | None = None,
         threads: int | None = None,
         format: str = "nosepose",
+        fps: float | None = None,
         positions: bool = False,
         quality: bool = False,
         landmarks: bool = False,
@@ -147,7 +148,7 @@ class NosePose:
             min_score=min_score,
             max_uncertainty=max_uncertainty,
         )
-        files = gather(paths, Path(draw) if draw else None, videos=True)
+        files = gather(paths, Path(draw) if draw else None, videos=True, fps=fps)
         runner = Runner(Predictor(self, options, threads), files)
         with closing(runner.rows()) as rows:
             table = options.table(rows, len(files))
@@ -182,14 +183,15 @@ class NosePose:
         """Every frame, with or without a nose. A damaged file raises after its last one.
 
         Args:
-            video: A file, or any iterable of images or of (image, seconds) pairs.
+            video: A file, a folder of numbered pictures, or any iterable of images or of
+                (image, seconds) pairs.
             two_way: Start at a file's best frame, track both ways, and smooth without lag.
             smooth: False gives each frame's raw pose and box.
             tracking: False treats each frame as a photo: no steady ids, and no smoothing.
             neutral: The pose that counts as zero: a yaw, pitch and roll, a 3×3 rotation, or
                 "first" for each person's own first pose.
             people: Keep only so many main people, under the ids from 0 up.
-            fps: The rate of images that come without times.
+            fps: The rate of numbered pictures, and of images that come without times.
             pose_score: Which poses make a good start for `two_way`.
         """
         options = Options(
@@ -197,7 +199,7 @@ class NosePose:
         )
         tracker = options.tracker(self)
         if isinstance(video, str | os.PathLike):
-            video = Video(video)
+            video = one_video(Path(video), fps)
         if not two_way:
             return tracker.run(video if isinstance(video, Video) else stream_frames(video, fps))
         if not isinstance(video, Video):

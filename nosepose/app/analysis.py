@@ -10,7 +10,7 @@ from nosepose.api import NosePose
 from nosepose.app.cards import TABLE_NAME, Card
 from nosepose.app.choices import Choices
 from nosepose.app.visits import Upload
-from nosepose.media.video import Frame, Video
+from nosepose.media.video import Footage, Frame, Video
 from nosepose.pipeline.inputs import gather
 from nosepose.pipeline.predictor import Predictor
 from nosepose.pipeline.runner import Runner
@@ -35,7 +35,7 @@ def analyse(
         report((len(cards) + share) / len(uploads))
 
     class Watching(Predictor):
-        def open_video(self, path: Path) -> Video:
+        def open_video(self, path: Footage) -> Video:
             return _WatchedVideo(path, reach)
 
     files = [
@@ -69,7 +69,7 @@ def analyse(
 class _WatchedVideo(Video):
     """Reports as it is decoded: two-way tracking reads a whole file before its first result."""
 
-    def __init__(self, path: Path, reach: Callable[[float], None]) -> None:
+    def __init__(self, path: Footage, reach: Callable[[float], None]) -> None:
         super().__init__(path)
         self._reach = reach
 

@@ -34,6 +34,10 @@ def predict(
     quality: options.QualityOption = False,
     min_score: options.MinScoreOption = None,
     max_uncertainty: options.MaxUncertaintyOption = None,
+    fps: Annotated[
+        float | None,
+        typer.Option(help="Read each folder's numbered pictures as one video, at this rate."),
+    ] = None,
     two_way: Annotated[
         bool, typer.Option("--two-way", help="Track from a video's best frame; smooth without lag.")
     ] = False,
@@ -49,7 +53,7 @@ def predict(
     clockwise. The exit status is 1 if some file could not be read in full. With --out, a run
     that was interrupted resumes when you give the same command again.
     """
-    files = gather(inputs, draw, videos=True)
+    files = gather(inputs, draw, videos=True, fps=fps)
     check_destination(out, (file.path for file in files))
     zero = options.neutral_pose(neutral)
     asked = Options(

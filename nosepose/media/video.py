@@ -20,6 +20,7 @@ from nosepose.files import NO_ROOM, checked_size
 from nosepose.media import jpeg
 from nosepose.media.animation import Animation
 from nosepose.media.photos import opened_photo
+from nosepose.media.sequences import PictureSequence, SequenceReader
 from nosepose.workers import made_ahead
 
 if TYPE_CHECKING:
@@ -44,6 +45,7 @@ _FEWEST_HELD = 8
 _EARLIEST_LANDING = 300  # frames before its aim at which a seek may land
 
 Item = TypeVar("Item")
+Footage = str | os.PathLike[str] | PictureSequence
 
 
 class Frame(NamedTuple):
@@ -84,12 +86,16 @@ def temporary_file(in_memory: int = 1) -> Iterator[IO[bytes]]:
 
 
 class Video:
-    """A video file. It remembers only when and where the frames read so far were.
+    """A file or numbered pictures. It remembers only when and where the frames read so far were.
 
     With `read_ahead`, a second thread decodes the next frames while the caller works on one.
     """
 
-    def __init__(self, path: str | os.PathLike[str], read_ahead: bool = False) -> None:
+    def __init__(self, path: Footage, read_ahead: bool = False) -> None:
+        self._sequence = None
+        if isinstance(path, PictureSequence):
+            path.check()
+            self._sequence, path = path, path.folder
         self.path, self._read_ahead = Path(path), read_ahead
         self._times, self._marks, self._key_frames = array("d"), array("q"), array("q", [0])
         self._frame_bytes, self._format = 1, _moving_picture(self.path)
@@ -131,9 +137,11 @@ class Video:
                 stop = first
 
     def _opened(self) -> closing[Any]:
-        """A `Decoder` or an `Animation`."""
+        """A `Decoder`, an `Animation` or a `SequenceReader`."""
         from nosepose.media.decoding import Decoder  # slow to import; photos do without
 
+        if self._sequence:
+            return closing(SequenceReader(self._sequence))
         if self._format == "animation":
             return closing(Animation(self.path))
         return closing(Decoder(self.path, DEFAULT_FPS, self._format))

@@ -3,16 +3,17 @@
 import os
 import sys
 import unicodedata
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from pathlib import Path
 
 from nosepose.errors import InputError
 from nosepose.files import identity, numbered
 from nosepose.media.photos import PHOTO_SUFFIXES, find_files
+from nosepose.media.sequences import PictureSequence, is_numbered
 from nosepose.media.signature import is_drawing
-from nosepose.media.video import VIDEO_SUFFIXES, is_video
+from nosepose.media.video import VIDEO_SUFFIXES, Video, is_video
 
 _SUFFIXES = PHOTO_SUFFIXES | VIDEO_SUFFIXES
 _DRAWN_AS_THEY_ARE = {".jpg", ".jpeg", ".png"}
@@ -26,16 +27,22 @@ class InputFile:
     """A video's angles over time."""
     original: Path | None = None
     """What the user calls it, if `path` is our own copy."""
+    sequence: PictureSequence | None = None
+    """If this is no file, but numbered pictures in the folder `path`."""
 
     @cached_property
     def is_video(self) -> bool:
-        return is_video(self.path)
+        return bool(self.sequence) or is_video(self.path)
+
+    @property
+    def is_named_a_video(self) -> bool:
+        return bool(self.sequence) or self.path.suffix.lower() in VIDEO_SUFFIXES
 
     @cached_property
     def name(self) -> str:
         """For the result table. A spreadsheet would take a bare 0012 or 3-4 for a number."""
         path = self.original or self.path
-        bare = path.suffix.lower() not in _SUFFIXES and not path.anchor
+        bare = path.suffix.lower() not in _SUFFIXES and bool(path.name) and not path.anchor
         return "./" * bare + path.as_posix()
 
     @property
@@ -43,8 +50,13 @@ class InputFile:
         return [path for path in (self.drawing, self.plot) if path]
 
 
-def gather(arguments: Sequence[Path], draw: Path | None, videos: bool = False) -> list[InputFile]:
-    """Each file once, in order. A drawing replaces nothing but an earlier run's drawing."""
+def gather(
+    arguments: Sequence[Path], draw: Path | None, videos: bool = False, fps: float | None = None
+) -> list[InputFile]:
+    """Each file once, in order. A drawing replaces nothing but an earlier run's drawing.
+
+    With `fps`, each folder's numbered pictures are one video.
+    """
     names: dict[tuple[object, str], tuple[Path, Path]] = {}
     folder_identity = cache(identity)
     for argument in arguments:
@@ -56,17 +68,50 @@ def gather(arguments: Sequence[Path], draw: Path | None, videos: bool = False) -
         for path, name in found:
             # Two links to one photo are two entries of a dataset, and each gets its rows.
             names.setdefault((folder_identity(path.parent), path.name), (path, name))
+    named = [(InputFile(path), name) for path, name in names.values()]
+    if fps is not None:
+        named = list(_with_sequences(named, fps))
+        if not any(file.sequence for file, _ in named):
+            where = f"{arguments[0]}: " if len(arguments) == 1 else ""
+            raise InputError(f"{where}no numbered pictures, such as 1.jpg, to read at {fps} fps")
     if draw is None:
-        return [InputFile(path) for path, _ in names.values()]
+        return [file for file, _ in named]
     if draw.is_file():
         raise InputError(f"--draw {draw} is a file; name a folder")
     free = _FreeNames()
-    files = [_with_drawings(path, draw / name, free) for path, name in names.values()]
-    inputs = {identity(file.path) for file in files}
+    files = [_with_drawings(file, draw / name, free) for file, name in named]
+    inputs = {identity(path) for path, _ in names.values()}
     for written in (path for file in files for path in file.outputs):
         if identity(written) in inputs:
             raise InputError(f"--draw {draw} would replace {written}; name another folder")
     return files
+
+
+def one_video(path: Path, fps: float) -> Video:
+    """A file, or the numbered pictures of a folder or of the only one below it that has any."""
+    if not os.path.isdir(path):  # noqa: PTH112
+        return Video(path)
+    found = {file.path: file.sequence for file in gather([path], None, True, fps) if file.sequence}
+    if path not in found and len(found) > 1:
+        raise InputError(f"{path}: {len(found)} folders in it have numbered pictures; name one")
+    return Video(found.get(path) or found.popitem()[1])
+
+
+def _with_sequences(
+    named: Iterable[tuple[InputFile, Path]], fps: float
+) -> Iterator[tuple[InputFile, Path]]:
+    """Each sequence takes its first picture's place, and its folder's name."""
+    groups: dict[object, list[tuple[InputFile, Path]]] = {}
+    for file, name in named:
+        is_frame = is_numbered(file.path) and not file.is_video
+        groups.setdefault(file.path.parent if is_frame else file, []).append((file, name))
+    for folder, members in groups.items():
+        file, name = members[0]
+        if isinstance(folder, Path):
+            sequence = PictureSequence.of(folder, (member.path for member, _ in members), fps)
+            file = InputFile(folder, sequence=sequence)
+            name = name.parent if name.parent.name else Path(folder.resolve().name or "unnamed")
+        yield file, name
 
 
 def _files_in(folder: Path, videos: bool) -> list[Path]:
@@ -103,12 +148,10 @@ class _FreeNames:
         return unicodedata.normalize("NFD", f"{self._real(path.parent)}/{path.name}").casefold()
 
 
-def _with_drawings(path: Path, copy: Path, free: _FreeNames) -> InputFile:
-    video = is_video(path)
-    kept, otherwise = ({".mp4"}, ".mp4") if video else (_DRAWN_AS_THEY_ARE, ".jpg")
+def _with_drawings(file: InputFile, copy: Path, free: _FreeNames) -> InputFile:
+    kept, otherwise = ({".mp4"}, ".mp4") if file.is_video else (_DRAWN_AS_THEY_ARE, ".jpg")
     if copy.suffix.lower() not in kept:
         copy = copy.with_name(copy.name + otherwise)
     drawing = free.like(copy)
-    if not video:
-        return InputFile(path, drawing)
-    return InputFile(path, drawing, free.like(drawing.with_suffix(".angles.png")))
+    plot = free.like(drawing.with_suffix(".angles.png")) if file.is_video else None
+    return replace(file, drawing=drawing, plot=plot)

@@ -140,12 +140,22 @@ def _opened(path: Path) -> sqlite3.Connection:
 
 def _stamp(file: InputFile) -> str:
     """By content, since a file can change and keep its size and its date."""
+    if file.sequence:
+        return _hash(*map(_frame_stamp, file.sequence.paths))
     (checked_size if file.is_video else check_photo_file)(file.path)
     try:
         content = digest(file.path)
     except OSError as error:
         raise InputError(f"{file.path}: cannot be read: {error.strerror}") from None
     return content + import_module("av").__version__ if file.is_video else content
+
+
+def _frame_stamp(path: Path) -> str | None:
+    """A picture that cannot be read costs a sequence only that frame."""
+    with suppress(InputError, OSError):
+        check_photo_file(path)
+        return digest(path)
+    return None
 
 
 @cache

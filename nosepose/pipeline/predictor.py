@@ -15,7 +15,7 @@ from nosepose.inference.poses import Poses
 from nosepose.media.photos import Photo, read_photo
 from nosepose.media.recording import recording
 from nosepose.media.signature import save_drawing
-from nosepose.media.video import BrokenVideoError, Video
+from nosepose.media.video import BrokenVideoError, Footage, Video
 from nosepose.pipeline.inputs import InputFile
 from nosepose.pipeline.options import Options
 from nosepose.results.angle_plot import AnglePlot
@@ -49,7 +49,7 @@ class Predictor:
         Whatever is wrong with the file is an InputError, which may come after some rows.
         """
         if file.is_video:
-            return self._video(file, self.open_video(file.path))
+            return self._video(file, self.open_video(file.sequence or file.path))
         with self._turns:
             rows = self._photo_if_room(file)
         if not rows and self.threads > 1:  # the other threads' photos may have taken the memory
@@ -61,7 +61,7 @@ class Predictor:
             raise InputError(f"{file.path}: too little memory for this photo; shrink it")
         return iter(rows)
 
-    def open_video(self, path: Path) -> Video:
+    def open_video(self, path: Footage) -> Video:
         return Video(path, read_ahead=self.threads > 1)
 
     def draw_photo(self, rgb: np.ndarray, poses: Poses, path: Path) -> None:

@@ -8,7 +8,6 @@ from pathlib import Path
 
 from nosepose.errors import InputError
 from nosepose.files import remove_scratch
-from nosepose.media.video import VIDEO_SUFFIXES
 from nosepose.pipeline.inputs import InputFile
 from nosepose.pipeline.journal import Journal, resuming, stamped
 from nosepose.pipeline.predictor import Predictor
@@ -66,7 +65,7 @@ class Runner:
         """As `by_file`, but the rows end in the file's InputError if it has one."""
         attempt = partial(self._attempt, journal)
         # By name alone: the threads look inside the others, and leave any video among them to us.
-        for videos, files in groupby(self.files, lambda f: f.path.suffix.lower() in VIDEO_SUFFIXES):
+        for videos, files in groupby(self.files, lambda file: file.is_named_a_video):
             if videos:
                 yield from map(attempt, files)
             else:

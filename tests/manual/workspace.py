@@ -41,7 +41,7 @@ def shrunk(settings):
 
 def write_files(folder):
     frames = portrait_frames(4)
-    for name in "photo.jpg", "folder/a.jpg", "photos/a.jpg":
+    for name in "photo.jpg", "folder/a.jpg", "photos/a.jpg", "frames/1.jpg", "frames/2.jpg":
         (folder / name).parent.mkdir(exist_ok=True)
         Image.fromarray(frames[0]).save(folder / name)
     write_clip(folder / "clip.mp4", frames)
