@@ -26,7 +26,7 @@ from nosepose.pipeline.predictor import Predictor
 from nosepose.pipeline.runner import Runner
 from nosepose.tracking.quality import FAVOUR_FRONTAL, BestFrame, PoseScore, best_frames
 from nosepose.tracking.tracker import Neutral, TrackedFrame, Tracker
-from nosepose.tracking.two_way import track_two_way
+from nosepose.tracking.two_way import track_file
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -200,11 +200,11 @@ class NosePose:
         tracker = options.tracker(self)
         if isinstance(video, str | os.PathLike):
             video = one_video(Path(video), fps)
-        if not two_way:
-            return tracker.run(video if isinstance(video, Video) else stream_frames(video, fps))
-        if not isinstance(video, Video):
+        if isinstance(video, Video):
+            return track_file(video, tracker, two_way, pose_score)
+        if two_way:
             raise InputError("two-way tracking reads a video twice, so it needs a file")
-        return track_two_way(video, tracker, pose_score)
+        return tracker.run(stream_frames(video, fps))
 
     def best_frames(
         self, video: str | Path | Stream, pose_score: PoseScore = FAVOUR_FRONTAL

@@ -7,6 +7,7 @@ from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing, contextmanager
+from threading import Event
 from typing import TypeVar, cast
 
 Item = TypeVar("Item")
@@ -28,20 +29,25 @@ def core_count() -> int:
 
 
 def in_threads(
-    work: Callable[[Item], Result], items: Sequence[Item], task: str, threads: int | None = None
+    work: Callable[[Item], Result],
+    items: Sequence[Item],
+    task: str,
+    threads: int | None = None,
+    stop: Event | None = None,
 ) -> Iterator[Result]:
     """`work` over `items`, in order, with a progress bar on a terminal.
 
     Threads are enough, since decoders, OpenCV and ONNX Runtime release the interpreter lock.
+    `stop` is for long work to watch: it is set when no more results are wanted.
     """
     threads = threads or core_count()
     # Waking this thread for every result would cost a tenth of a small photo's time.
-    size = min(1 + len(items) // (64 * threads), 8)
+    size = 1 if stop else min(1 + len(items) // (64 * threads), 8)
     bundles = (items[start : start + size] for start in range(0, len(items), size))
     with (
         progress_bar(task, len(items)) as reach,
         closing(
-            _ordered(lambda some: [*map(work, some)], bundles, threads, 4 * threads)
+            _ordered(lambda some: [*map(work, some)], bundles, threads, 4 * threads, stop)
         ) as results,
     ):
         for done, result in enumerate(itertools.chain.from_iterable(results), 1):
@@ -50,9 +56,11 @@ def in_threads(
 
 
 @contextmanager
-def progress_bar(task: str, total: float | None) -> Iterator[Callable[[float], None]]:
+def progress_bar(
+    task: str, total: float | None, shown: bool = True
+) -> Iterator[Callable[[float], None]]:
     """Yield a function to call with the amount done. The bar shows only on a terminal."""
-    if not sys.stderr.isatty():
+    if not shown or not sys.stderr.isatty():
         yield lambda _: None
         return
     from rich.console import Console  # slow to import, and a script has no use for it
@@ -73,7 +81,11 @@ def made_ahead(items: Iterator[Item], count: int) -> Iterator[Item]:
 
 
 def _ordered(
-    work: Callable[[Item], Result], items: Iterable[Item], threads: int, ahead: int
+    work: Callable[[Item], Result],
+    items: Iterable[Item],
+    threads: int,
+    ahead: int,
+    stop: Event | None = None,
 ) -> Generator[Result, None, None]:
     # Only a few items are queued at once, so memory stays flat and Ctrl-C acts promptly.
     pool = ThreadPoolExecutor(threads)
@@ -86,4 +98,6 @@ def _ordered(
         while queued:
             yield queued.popleft().result()
     finally:
+        if stop:
+            stop.set()
         pool.shutdown(cancel_futures=True)

@@ -116,6 +116,8 @@ class Nose(NamedTuple):
     score: float = 0.9
     side: int = 20
     look: int = 0
+    clothes: tuple[int, int, int] | None = None
+    """The colour of its hair and body; red stays under 255."""
 
 
 def texture(seed, width, height, cell):
@@ -126,6 +128,11 @@ def texture(seed, width, height, cell):
 def scene(*noses, shot=0):
     """Each nose is a square of full red; its green is its look, and its blue holds the script."""
     rgb = np.dstack([texture(1000 + shot, WIDTH, HEIGHT, 24)] * 3)
+    for nose in noses:
+        for top, bottom in ((-2.8, -1), (2, 6)) if nose.clothes else ():
+            left, right = (nose.x + k * nose.side for k in (-2, 2))
+            corners = (left, round(nose.y + top * nose.side)), (right, nose.y + bottom * nose.side)
+            cv2.rectangle(rgb, *corners, nose.clothes, cv2.FILLED)
     for nose in noses:
         half = nose.side // 2
         square = rgb[nose.y - half : nose.y + half + 1, nose.x - half : nose.x + half + 1]
@@ -142,10 +149,10 @@ class ScriptedDetector:
     def __init__(self):
         self.searches = self.looks = 0
 
-    def __call__(self, rgb, min_face=0):
+    def __call__(self, rgb, min_face=0, threshold=None):
         self.searches += 1
         found = self._everything(rgb)
-        return found.where(found.scores >= self.rule.threshold)
+        return found.where(found.scores >= (threshold or self.rule.threshold))
 
     def follow(self, rgb, boxes):
         self.looks += len(boxes)

@@ -12,7 +12,6 @@ import typer
 from nosepose.api import NosePose
 from nosepose.cli import options
 from nosepose.errors import InputError
-from nosepose.geometry.camera import Camera
 from nosepose.inference.poses import require_rotations
 from nosepose.media.streams import camera_frames, in_real_time
 from nosepose.media.video import Video
@@ -90,7 +89,7 @@ def camera(
 
         outputs: list[Output] = []
         if opentrack or send_to is not None:
-            outputs.append(_sending(send_to or udp.HOST, model))
+            outputs.append(_sending(send_to or udp.HOST, model, tracking))
         if draw:
             outputs.append(_window(tracker, stop.set))
         if record:
@@ -101,13 +100,12 @@ def camera(
 
 
 @contextmanager
-def _sending(address: str, model: NosePose) -> Iterator[Take]:
+def _sending(address: str, model: NosePose, tracking: bool) -> Iterator[Take]:
     def send(frame: LiveFrame) -> None:
-        height, width, _ = frame.tracked.rgb.shape
-        sender.send(frame.tracked.poses, Camera(width, height, model.fov))
+        sender.send(frame.tracked.poses, frame.tracked.time)
 
     require_rotations(model.axes, "opentrack")
-    with closing(udp.Sender(address)) as sender:
+    with closing(udp.Sender(address, tracking)) as sender:
         yield send
 
 

@@ -10,6 +10,7 @@ NOSE_BOX_SIDE = 0.4
 """The side of a nose box, in face sizes (H, about brow to chin)."""
 SMALLEST_SIDE = 2
 """Pixels. A smaller box was most likely given in shares of the image."""
+_SAME_NOSE = 0.35  # face sizes between two tips
 _USUAL_SHARE = 1 / 7  # of a photo's side, for a face
 
 
@@ -45,6 +46,16 @@ def face_of(box: Sequence[float]) -> tuple[float, float, float]:
     """One nose box's tip and face size. In plain floats, which for a few boxes are far quicker."""
     x1, y1, x2, y2 = box
     return (x1 + x2) / 2, (y1 + y2) / 2, math.sqrt((x2 - x1) * (y2 - y1)) / NOSE_BOX_SIDE
+
+
+def tips_apart(a: Sequence[float], b: Sequence[float]) -> float:
+    """The distance between the tips of two nose boxes, in face sizes."""
+    (ax, ay, a_face), (bx, by, b_face) = face_of(a), face_of(b)
+    return 2 * math.hypot(ax - bx, ay - by) / (a_face + b_face)
+
+
+def same_nose(a: Sequence[float], b: Sequence[float]) -> bool:
+    return tips_apart(a, b) < _SAME_NOSE
 
 
 def relative_sizes(boxes: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:

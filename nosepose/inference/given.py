@@ -97,7 +97,13 @@ def _likely_noses(
         return Detections(np.empty((0, 4)), np.empty(0))
     boxes, scores = detector(around, _SMALLEST * side, threshold)
     boxes = boxes + np.tile(corner, 2)
+    suits = suitability(boxes, face)
+    return Detections(boxes, scores * suits).where(suits > 0)
+
+
+def suitability(boxes: np.ndarray, face: np.ndarray) -> np.ndarray:
+    """From 0 to 1: how well each nose box's place and size suit a face box."""
+    middle, side = box_centres(face), box_sides(face)
     sizes = np.log(box_sides(boxes) / NOSE_BOX_SIDE / side) / _SIZE_SPREAD
     places = np.hypot(*(box_centres(boxes) - middle).T) / side / _PLACE_SPREAD
-    suits = np.exp(-(sizes**2 + places**2) / 2)
-    return Detections(boxes, scores * suits).where((abs(sizes) < 2) & (places < 2))
+    return np.exp(-(sizes**2 + places**2) / 2) * ((abs(sizes) < 2) & (places < 2))

@@ -33,7 +33,7 @@ class FusedViews:
         self.description = head.description
 
     def __call__(
-        self, image: np.ndarray, boxes: np.ndarray, heads: Sequence[Look] = ()
+        self, image: np.ndarray, boxes: np.ndarray, heads: Sequence[Look | None] = ()
     ) -> Estimates:
         """`heads` are the head view's upright looks at the boxes, if a tracker has them."""
         # Plain floats: for a frame's few faces, NumPy would take as long as the networks.
@@ -51,10 +51,13 @@ class FusedViews:
         return Estimates(rotations_to_angles(rotations), rotations, uncertainty, visible)
 
     def looks(
-        self, image: np.ndarray, boxes: list[list[float]], known: Sequence[Look] = ()
+        self, image: np.ndarray, boxes: list[list[float]], known: Sequence[Look | None] = ()
     ) -> list[tuple[Look, Look | None]]:
         """For each box the head view's, and the second view's unless the nose is hidden."""
-        heads = list(known) or _look(self.head, image, boxes, [0.0] * len(boxes), mirror=False)
+        known = known or [None] * len(boxes)
+        unseen = [box for box, look in zip(boxes, known, strict=True) if not look]
+        fresh = iter(_look(self.head, image, unseen, [0.0] * len(unseen), mirror=False))
+        heads = [look or next(fresh) for look in known]
         turns = [upright_turn(rotation) for rotation, _, _ in heads]
         if rolled := [index for index, turn in enumerate(turns) if abs(turn) > HEAD_TURN]:
             some = [boxes[index] for index in rolled], [turns[index] for index in rolled]

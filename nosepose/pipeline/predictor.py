@@ -21,9 +21,8 @@ from nosepose.pipeline.options import Options
 from nosepose.results.angle_plot import AnglePlot
 from nosepose.results.schema import Row
 from nosepose.results.terminal import printable
-from nosepose.tracking.quality import FAVOUR_FRONTAL
 from nosepose.tracking.tracker import Model
-from nosepose.tracking.two_way import track_two_way
+from nosepose.tracking.two_way import track_file
 from nosepose.workers import core_count, progress_bar
 
 
@@ -37,6 +36,8 @@ class PhotoModel(Model, Protocol):
 
 class Predictor:
     """Up to `threads` threads may share one; by default, one for each core."""
+
+    shows_progress = True
 
     def __init__(self, model: PhotoModel, options: Options, threads: int | None = None) -> None:
         options.tracker(model)  # refuses bad options once, not for each file
@@ -82,13 +83,12 @@ class Predictor:
     def _video(self, file: InputFile, video: Video) -> Iterator[Row]:
         """A damaged file's drawing and plot are finished before its error is raised."""
         options, plot, broken = self.options, AnglePlot(), None
-        tracker = options.tracker(self.model)
-        frames = (
-            track_two_way(video, tracker, FAVOUR_FRONTAL) if options.two_way else tracker.run(video)
-        )
+        frames = track_file(video, options.tracker(self.model), options.two_way)
         with ExitStack() as stack:
             write = file.drawing and stack.enter_context(recording(file.drawing, video.rate))
-            reach = stack.enter_context(progress_bar("Tracking", video.duration or None))
+            reach = stack.enter_context(
+                progress_bar("Tracking", video.duration or None, self.shows_progress)
+            )
             try:
                 for frame in frames:
                     reach(frame.time)

@@ -11,6 +11,7 @@ from nosepose.files import remove_scratch
 from nosepose.pipeline.inputs import InputFile
 from nosepose.pipeline.journal import Journal, resuming, stamped
 from nosepose.pipeline.predictor import Predictor
+from nosepose.pipeline.side_by_side import BackgroundPredictor, made_now
 from nosepose.results.schema import Row
 from nosepose.results.writers import write_results
 from nosepose.workers import in_threads
@@ -63,21 +64,36 @@ class Runner:
 
     def attempts(self, journal: Journal | None) -> Generator[Iterator[Row], None, None]:
         """As `by_file`, but the rows end in the file's InputError if it has one."""
-        attempt = partial(self._attempt, journal)
+        attempt, threads = (
+            partial(self._attempt, journal, self.predictor, iter),
+            self.predictor.threads,
+        )
         # By name alone: the threads look inside the others, and leave any video among them to us.
-        for videos, files in groupby(self.files, lambda file: file.is_named_a_video):
-            if videos:
+        for videos, group in groupby(self.files, lambda file: file.is_named_a_video):
+            files = [*group]
+            if not videos:
+                yield from in_threads(attempt, files, "Finding poses", threads)
+            elif min(len(files), threads) == 1:
                 yield from map(attempt, files)
             else:
-                yield from in_threads(attempt, [*files], "Finding poses", self.predictor.threads)
+                background = BackgroundPredictor(self.predictor, len(files))
+                work = partial(self._attempt, journal, background, made_now)
+                yield from in_threads(work, files, "Tracking", threads, background.stop)
 
-    def _attempt(self, journal: Journal | None, file: InputFile) -> Iterator[Row]:
+    def _attempt(
+        self,
+        journal: Journal | None,
+        predictor: Predictor,
+        made: Callable[[Iterator[Row]], Iterator[Row]],
+        file: InputFile,
+    ) -> Iterator[Row]:
         try:
             if journal is None:
-                return self.predictor.rows(file)
+                return made(predictor.rows(file))
             if journal.has(file):
                 return journal.rows(file)
-            return journal.noting(file, *stamped(file, self.predictor))
+            stamp, rows = stamped(file, predictor)
+            return journal.noting(file, stamp, made(rows))
         except InputError as fault:
             return ending_in(str(fault))  # the exception would keep the pixels alive
 

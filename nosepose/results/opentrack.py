@@ -9,9 +9,8 @@ from urllib.parse import urlsplit
 import numpy as np
 
 from nosepose.errors import InputError
-from nosepose.geometry.boxes import box_areas
-from nosepose.geometry.camera import Camera
 from nosepose.inference.poses import Poses
+from nosepose.tracking.identity.player import Player
 
 HOST, PORT = "127.0.0.1", 4242
 _PIVOT = np.array([0, 0, 110])  # mm from the tip, in head axes, so that a turn is not also a move
@@ -32,7 +31,7 @@ def datagram(rotation: np.ndarray, to_camera: np.ndarray, tip: np.ndarray) -> by
 
 
 class Sender:
-    def __init__(self, address: str = HOST) -> None:
+    def __init__(self, address: str = HOST, tracked: bool = True) -> None:
         """`address` is HOST, HOST:PORT or PORT."""
         try:
             parts = urlsplit(f"//:{address}" if address.isdecimal() else f"//{address}")
@@ -45,16 +44,14 @@ class Sender:
         except (ValueError, OSError) as error:
             raise InputError(f"cannot send to {address!r}; give HOST:PORT ({error})") from None
         self._socket = socket.socket(family, kind)
-        self._id = -1
+        self._player = Player(tracked)
 
-    def send(self, poses: Poses, camera: Camera) -> None:
-        """One head steers: the largest at first, then that one while it is in view."""
-        if not len(poses):
+    def send(self, poses: Poses, time: float) -> None:
+        """The player's pose, if the player is among these."""
+        head = self._player.among(poses, time)
+        if not len(head):
             return
-        if self._id not in poses.ids:
-            self._id = poses.ids[box_areas(poses.boxes).argmax()]
-        head = poses[poses.ids == self._id]
-        to_camera = camera.lines_of_sight(head.boxes) @ head.apparent_rotations
+        to_camera = head.camera.lines_of_sight(head.boxes) @ head.apparent_rotations
         message = datagram(head.rotations[0], to_camera[0], head.positions[0])
         try:
             self._socket.sendto(message, self._address)

@@ -13,8 +13,10 @@ from nosepose.errors import InputError
 from nosepose.geometry.boxes import box_areas
 from nosepose.geometry.camera import Camera
 from nosepose.inference.detectors import Detector
-from nosepose.inference.pose_model import PoseEstimator
+from nosepose.inference.given import checked_boxes, noses_in
+from nosepose.inference.pose_model import Estimates, PoseEstimator
 from nosepose.inference.poses import Poses, as_rotation, require_rotations
+from nosepose.inference.views import FusedViews
 from nosepose.media.photos import Photo, as_rgb
 from nosepose.media.video import Frame
 from nosepose.tracking.identity.seats import Seats
@@ -75,8 +77,11 @@ class Tracker:
         self._neutral = None if neutral is None or own else as_rotation(neutral)
         self._own_neutrals: dict[int, np.ndarray] | None = {} if own else None
 
-    def update(self, image: Photo, time: float) -> Poses:
-        """The poses in the next frame, which was taken at `time` seconds on any clock."""
+    def update(self, image: Photo, time: float, faces: ArrayLike | None = None) -> Poses:
+        """The poses in the next frame, which was taken at `time` seconds on any clock.
+
+        With `faces` (N×4 face boxes from any detector) there is one pose per box, in order.
+        """
         rgb = as_rgb(image)
         if not isinstance(time, Real) or not math.isfinite(time):
             raise InputError(f"time is {time!r}; give the frame's time in seconds")
@@ -84,20 +89,35 @@ class Tracker:
             raise InputError(
                 f"time is {time}, after {self._time}; it must grow: give each video a new tracker"
             )
+        given = None if faces is None else checked_boxes(faces, rgb.shape, "face")
         self._time = float(time)
-        if self._tracks:
-            noses = self._tracks.update(rgb, self._time)
+        if not self._tracks:
+            return self.at(rgb, self._time, self._as_in_a_photo(rgb, given))
+        noses = self._tracks.update(rgb, self._time, given)
+        if not self._seats:
+            return self.at(rgb, self._time, noses)
+        poses = self.at(rgb, self._time, self._seats.keep(noses, self._time))
+        seats = np.array([self._seats.numbers[i] for i in poses.ids.tolist()], int)
+        return replace(poses, ids=seats)[seats.argsort()]
+
+    def at(self, rgb: np.ndarray, time: float, noses: Noses) -> Poses:
+        """The next frame's poses, for noses that have already been tracked."""
+        sighting = Sighting(time, noses, self._estimates(rgb, noses))
+        return self.report(self._filter(sighting) if self.smooth else sighting, rgb.shape)
+
+    def _as_in_a_photo(self, rgb: np.ndarray, faces: np.ndarray | None) -> Noses:
+        if faces is None:
+            boxes, scores = self.model.detector(rgb, self.model.min_face)
         else:
-            found = self.model.detector(rgb, self.model.min_face)
-            noses = Noses(np.arange(len(found.boxes)), *found)
-        if self._seats:
-            noses = self._seats.keep(noses, self._time)
-        sighting = Sighting(self._time, noses, self.model.pose_model(rgb, noses.boxes))
-        poses = self.report(self._filter(sighting) if self.smooth else sighting, rgb.shape)
-        if self._seats:
-            seats = np.array([self._seats.numbers[i] for i in poses.ids.tolist()], int)
-            return replace(poses, ids=seats)[seats.argsort()]
-        return poses
+            boxes, scores = noses_in(self.model.detector, rgb, faces), np.full(len(faces), np.nan)
+        return Noses(np.arange(len(boxes)), boxes, scores)
+
+    def _estimates(self, rgb: np.ndarray, noses: Noses) -> Estimates:
+        """The head view's pass is not made again where it has just followed a face."""
+        model, head = self.model.pose_model, getattr(self.model.detector, "head", None)
+        if self._tracks and isinstance(model, FusedViews) and model.head is head:
+            return model(rgb, noses.boxes, [*map(self._tracks.heads.get, noses.ids.tolist())])
+        return model(rgb, noses.boxes)
 
     def run(self, frames: Iterable[Frame]) -> Iterator[TrackedFrame]:
         for index, time, rgb in frames:

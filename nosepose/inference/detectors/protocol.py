@@ -41,7 +41,7 @@ class Detector(Protocol):
 
 @runtime_checkable
 class StagedDetector(Detector, Protocol):
-    """One whose two stages can be run apart, so that a search can be spread over a video's frames."""
+    """One whose two stages can be run apart, so that a search can be spread over frames."""
 
     turns: tuple[int, ...]
     """The quarter turns at which it also looks for faces."""
