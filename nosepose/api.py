@@ -17,6 +17,7 @@ from nosepose.inference.given import checked_boxes, noses_in, refuse_face_boxes
 from nosepose.inference.pose_model import PoseModel
 from nosepose.inference.poses import Poses, require_rotations
 from nosepose.inference.shipped import Models
+from nosepose.media.cameras.addresses import Address, is_address
 from nosepose.media.photos import Photo, as_rgb
 from nosepose.media.streams import Stream, stream_frames
 from nosepose.media.video import DEFAULT_FPS, Video, until_broken
@@ -178,13 +179,14 @@ class NosePose:
         neutral: Neutral = None,
         people: int | None = None,
         fps: float = DEFAULT_FPS,
+        reconnect: float = 60,
         pose_score: PoseScore = FAVOUR_FRONTAL,
     ) -> Iterator[TrackedFrame]:
         """Every frame, with or without a nose. A damaged file raises after its last one.
 
         Args:
-            video: A file, a folder of numbered pictures, or any iterable of images or of
-                (image, seconds) pairs.
+            video: A file, a folder of numbered pictures, a camera's RTSP or HTTP address, or any
+                iterable of images or of (image, seconds) pairs.
             two_way: Start at a file's best frame, track both ways, and smooth without lag.
             smooth: False gives each frame's raw pose and box.
             tracking: False treats each frame as a photo: no steady ids, and no smoothing.
@@ -192,13 +194,18 @@ class NosePose:
                 "first" for each person's own first pose.
             people: Keep only so many main people, under the ids from 0 up.
             fps: The rate of numbered pictures, and of images that come without times.
+            reconnect: Seconds for which a camera that was lost is tried again.
             pose_score: Which poses make a good start for `two_way`.
         """
         options = Options(
             two_way=two_way, smooth=smooth, tracking=tracking, neutral=neutral, people=people
         )
         tracker = options.tracker(self)
-        if isinstance(video, str | os.PathLike):
+        if is_address(video):
+            from nosepose.media.cameras.network import network_frames  # slow to import
+
+            video = network_frames(Address.of(video), reconnect)
+        elif isinstance(video, str | os.PathLike):
             video = one_video(Path(video), fps)
         if isinstance(video, Video):
             return track_file(video, tracker, two_way, pose_score)
@@ -213,6 +220,8 @@ class NosePose:
 
         A damaged file gives the best of the frames that can be read, and a warning.
         """
+        if is_address(video):
+            raise InputError("a camera never ends, so it has no best frame; record it first")
         return best_frames(until_broken(self.track(video)), pose_score)
 
 

@@ -19,6 +19,7 @@ from nosepose.errors import InputError
 
 NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 _SCRATCH_NAME = re.compile(r"(\.[0-9a-f]{8}-)[0-9a-f]{32}(\..*)?")
+_ADDRESS = re.compile(r"\s*([a-z][a-z0-9+.-]+:[/\\]|[^/\\:]{2,}:.*@)", re.IGNORECASE)
 _LONGEST_STEM = 230  # bytes, which leaves room for a number and a suffix within 255
 _SYNC_EVERY = 0.5  # seconds
 
@@ -28,6 +29,7 @@ Check = Callable[[], object] | None
 
 def checked_size(path: Path, kind: str = "file") -> int:
     """The bytes in a regular file that is not empty. Reading a pipe or a device might never end."""
+    refuse_address(path, kind)
     try:
         status = path.stat()
     except (FileNotFoundError, ValueError):
@@ -40,6 +42,15 @@ def checked_size(path: Path, kind: str = "file") -> int:
     if not status.st_size:
         raise InputError(f"{path}: the file is empty")
     return status.st_size
+
+
+def refuse_address(path: Path, kind: str = "file") -> None:
+    """For one that is given in a file's place. It is not repeated if it might hold a password."""
+    if _ADDRESS.match(text := str(path)) and not os.path.lexists(path):
+        raise InputError(
+            f"{'the address' if re.search('[@?=;]', text) else text}: no such {kind}; only "
+            "`nosepose camera` and `track` read cameras, as in rtsp://USER:PASSWORD@HOST/PATH"
+        )
 
 
 def identity(path: Path) -> object:

@@ -32,6 +32,10 @@ jobs:
           cache: pip
       - name: Install strace, for the tests that no connection is opened
         run: sudo apt-get update && sudo apt-get install --yes strace
+      - name: Install MediaMTX, which stands in for an RTSP camera
+        run: |
+          conda create --quiet --yes --prefix "$RUNNER_TEMP/mediamtx" --override-channels --channel conda-forge mediamtx
+          echo "$RUNNER_TEMP/mediamtx/bin" >> "$GITHUB_PATH"
       - run: make test
 
   wheel:
@@ -44,4 +48,8 @@ jobs:
       - uses: actions/setup-python@v6
         with:
           python-version: "3.14"
+      - name: Install MediaMTX, which stands in for an RTSP camera
+        run: |
+          conda create --quiet --yes --prefix "$RUNNER_TEMP/mediamtx" --override-channels --channel conda-forge mediamtx
+          echo "$RUNNER_TEMP/mediamtx/bin" >> "$GITHUB_PATH"
       - run: make test-wheel

@@ -1,7 +1,10 @@
 """`nosepose camera`."""
 
+import math
 import os
-from collections.abc import Callable, Iterator
+import re
+import threading
+from collections.abc import Callable, Generator, Iterator
 from contextlib import closing, contextmanager
 from itertools import chain
 from pathlib import Path
@@ -13,9 +16,11 @@ from nosepose.api import NosePose
 from nosepose.cli import options
 from nosepose.errors import InputError
 from nosepose.inference.poses import require_rotations
-from nosepose.media.streams import camera_frames, in_real_time
-from nosepose.media.video import Video
-from nosepose.media.window import Window
+from nosepose.media.cameras.addresses import Address, is_address
+from nosepose.media.cameras.local import Size, camera_frames
+from nosepose.media.cameras.window import Window
+from nosepose.media.streams import in_real_time
+from nosepose.media.video import Frame, Video
 from nosepose.pipeline.live import LiveFrame, Output, Take, drawings_to, rows_to, run_live
 from nosepose.pipeline.options import Options
 from nosepose.pipeline.signals import stopped_by_signals
@@ -28,9 +33,22 @@ from nosepose.tracking.tracker import Tracker
 @options.with_model()
 def camera(
     model: NosePose,
-    source: Annotated[
-        str, typer.Argument(help="A camera's number, or a video file to play in its place.")
-    ] = "0",
+    sources: Annotated[
+        list[str] | None,  # the parser's own error for a second one would print its password
+        typer.Argument(
+            metavar="[SOURCE]",
+            help="A camera's number (0 by default) or its RTSP or HTTP address, or a video file "
+            "to play in its place.",
+        ),
+    ] = None,
+    resolution: Annotated[
+        str | None, typer.Option(metavar="WIDTHxHEIGHT", help="The size to ask a camera for.")
+    ] = None,
+    fps: Annotated[float | None, typer.Option(help="The frame rate to ask a camera for.")] = None,
+    reconnect: Annotated[
+        float,
+        typer.Option(metavar="SECONDS", help="How long to keep trying a lost network camera."),
+    ] = math.inf,
     draw: Annotated[
         bool, typer.Option("--draw", help="Show a window. C sets the neutral pose; Q quits.")
     ] = False,
@@ -54,7 +72,10 @@ def camera(
     landmarks: options.LandmarksOption = False,
 ) -> None:
     """Track heads live, until Ctrl-C."""
-    check_destination(out, [Path(source)])
+    source, *others = sources or ["0"]
+    if others:
+        raise InputError("give one camera or file; put an address in quotes")
+    check_destination(out, [] if is_address(source) else [Path(source)])
     if record and (record.suffix.lower() != ".mp4" or os.path.lexists(record)):
         raise InputError(f"--record {record}: name a new file that ends in .mp4")
     zero = options.neutral_pose(neutral)
@@ -71,19 +92,20 @@ def camera(
         max_uncertainty=max_uncertainty,
     )
     tracker, status = asked.tracker(model), 0
-    frames = camera_frames(int(source)) if source.isdecimal() else in_real_time(Video(source))
-    frames = chain([next(frames)], frames)  # a missing camera leaves no files
+    stop = threading.Event()
+    name, frames = _opened(source, _size(resolution), fps, reconnect, stop)
+    first = next(frames)  # a missing camera leaves no files
 
     def report(fault: Exception) -> None:
         nonlocal status
         status = max(status, 2 if isinstance(fault, OSError) else 1)
         print_fault(fault)
 
-    with stopped_by_signals() as stop:
+    with closing(frames), stopped_by_signals(stop):
 
         def until_stopped() -> Iterator[LiveFrame]:
-            for frame in tracker.run(frames):
-                yield LiveFrame(source, frame, asked)
+            for frame in tracker.run(chain([first], frames)):
+                yield LiveFrame(name, frame, asked)
                 if stop.is_set():
                     return
 
@@ -97,6 +119,35 @@ def camera(
         outputs.append(rows_to(live_results(out, asked.columns)))
         run_live(until_stopped(), outputs, report)
     raise typer.Exit(status)
+
+
+def _opened(
+    source: str, size: Size | None, fps: float | None, reconnect: float, stop: threading.Event
+) -> tuple[str, Generator[Frame, None, None]]:
+    """The source's name for the table, and its frames."""
+    if fps is not None and not 0 < fps < math.inf:
+        raise InputError(f"--fps {fps:g}: give the number of frames a second")
+    if source.isdecimal():
+        return source, camera_frames(int(source), size, fps)
+    if size or fps:
+        raise InputError(
+            "--resolution and --fps are for a camera that is plugged in; a file has its own, "
+            "and a network camera takes them from its settings"
+        )
+    if is_address(source):
+        from nosepose.media.cameras.network import network_frames  # slow to import
+
+        address = Address.of(source)
+        return address.name, network_frames(address, reconnect, stop)
+    return source, in_real_time(Video(source))
+
+
+def _size(resolution: str | None) -> Size | None:
+    if resolution is None:
+        return None
+    if not (sides := re.fullmatch(r"\s*([1-9]\d{0,4})\s*[xX×*,]\s*([1-9]\d{0,4})\s*", resolution)):
+        raise InputError(f"--resolution {resolution}: give a width and a height, as in 1280x720")
+    return int(sides[1]), int(sides[2])
 
 
 @contextmanager

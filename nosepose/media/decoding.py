@@ -22,10 +22,11 @@ MAX_FRAME_PIXELS = 70_000_000
 _STREAMS = ("mpegts", "mpeg", "mpegvideo", "h264", "hevc", "m4v", "mjpeg", "mpjpeg")
 # FFmpeg goes by content, not by name, and its playlists and scripts open what they list.
 _FORMATS = ("mov", "matroska", "avi", "asf", "flv", "ogg", "mxf", "dv", "gif", "yuv4mpegpipe")
-_ONLY_THIS_FILE = {"format_whitelist": ",".join(_FORMATS + _STREAMS), "protocol_whitelist": "file"}
-_SIZE_LIMIT = {"max_pixels": str(int(1.05 * MAX_FRAME_PIXELS))}  # decoders count their padding
+VIDEO_FORMATS = _FORMATS + _STREAMS
+_ONLY_THIS_FILE = {"format_whitelist": ",".join(VIDEO_FORMATS), "protocol_whitelist": "file"}
+SIZE_LIMIT = {"max_pixels": str(int(1.05 * MAX_FRAME_PIXELS))}  # decoders count their padding
 # PyAV 18 fails on a title that is not UTF-8 without this. Later ones neither need nor take it.
-_ANY_TITLE: dict[str, Any] = {"metadata_errors": "replace"} if av.__version__[:3] == "18." else {}
+ANY_TITLE: dict[str, Any] = {"metadata_errors": "replace"} if av.__version__[:3] == "18." else {}
 _LENGTH_SLACK = 0.5  # seconds by which a whole file may fall short of its header
 _MOST_SKIPPED = 3000  # packets before the first that decodes
 _GREY_SAMPLES = 16
@@ -39,13 +40,13 @@ class Decoder:
         self._arguments = path, usual_rate, known_format
         self._path, self._container = path, _opened(path, known_format)
         try:
-            self._stream = stream = _video_stream(self._container, path)
+            self._stream = stream = video_stream(self._container, path)
             self._aspect = float(stream.sample_aspect_ratio or 1)
             self._square_width(stream.codec_context.width, stream.codec_context.height)
         except InputError:
             self.close()
             raise
-        stream.codec_context.options = dict(_SIZE_LIMIT)  # a stream can change its size midway
+        stream.codec_context.options = dict(SIZE_LIMIT)  # a stream can change its size midway
         stream.codec_context.copy_opaque = True
         if stream.codec_context.name == "h264":
             stream.codec_context.thread_count = 1  # with more, it neither hides nor flags damage
@@ -135,7 +136,7 @@ class Decoder:
             raise EOFError(f"a frame is over the limit of {MAX_FRAME_PIXELS:,} pixels") from None
         except av.FFmpegError as error:
             raise EOFError(f"its colours cannot be converted ({error.strerror})") from error
-        return _orientation(picture).upright(converted.to_ndarray())
+        return orientation(picture).upright(converted.to_ndarray())
 
     def _in_eight_bits(self, picture: av.VideoFrame) -> av.VideoFrame:
         """On one scale for the whole video, lest it flicker, unless that whites a frame out."""
@@ -176,9 +177,7 @@ class Decoder:
         return picture.dts if self.decoding_times else picture.pts
 
     def _square_width(self, width: int, height: int) -> int:
-        square = max(round(width * self._aspect), 1)
-        check_size(self._path, max(width, square), height, MAX_FRAME_PIXELS)
-        return square
+        return square_width(self._path, width, height, self._aspect)
 
     def _declared_duration(self) -> float:
         if self._format == "avi":  # FFmpeg shortens a cut AVI's duration to fit
@@ -194,9 +193,9 @@ def _opened(path: Path, known_format: str | None) -> av.container.InputContainer
         return av.open(
             str(path.absolute()),  # FFmpeg would take a name with a colon for an address
             format=known_format,
-            options=_SIZE_LIMIT,  # opening decodes a few frames
+            options=SIZE_LIMIT,  # opening decodes a few frames
             container_options=_ONLY_THIS_FILE,
-            **_ANY_TITLE,
+            **ANY_TITLE,
         )
     except PermissionError as error:
         raise InputError(f"{path}: cannot be read: {error.strerror}") from None
@@ -206,7 +205,14 @@ def _opened(path: Path, known_format: str | None) -> av.container.InputContainer
         ) from None
 
 
-def _video_stream(container: av.container.InputContainer, path: Path) -> av.VideoStream:
+def square_width(name: object, width: int, height: int, aspect: float) -> int:
+    """A picture's width in square pixels, if it is within the limit."""
+    square = max(round(width * aspect), 1)
+    check_size(name, max(width, square), height, MAX_FRAME_PIXELS)
+    return square
+
+
+def video_stream(container: av.container.InputContainer, name: object) -> av.VideoStream:
     for stream in container.streams.best("video"), *container.streams.video:
         if (
             isinstance(stream, av.VideoStream)
@@ -215,7 +221,7 @@ def _video_stream(container: av.container.InputContainer, path: Path) -> av.Vide
         ):
             return stream
     sound = ", only sound" if container.streams.audio else ""
-    raise InputError(f"{path}: holds no video that can be decoded{sound}")
+    raise InputError(f"{name}: holds no video that can be decoded{sound}")
 
 
 def _is_deep_grey(picture: av.VideoFrame) -> bool:
@@ -223,7 +229,7 @@ def _is_deep_grey(picture: av.VideoFrame) -> bool:
     return picture.format.name.startswith(("gray16", "grayf32"))
 
 
-def _orientation(picture: av.VideoFrame) -> Orientation:
+def orientation(picture: av.VideoFrame) -> Orientation:
     """From the display matrix: PyAV's `rotation` takes a mirror image for half a turn."""
     matrix = picture.side_data.get("DISPLAYMATRIX")
     if matrix is None:

@@ -9,7 +9,7 @@ from functools import cache, cached_property
 from pathlib import Path
 
 from nosepose.errors import InputError
-from nosepose.files import identity, numbered
+from nosepose.files import identity, numbered, refuse_address
 from nosepose.media.photos import PHOTO_SUFFIXES, find_files
 from nosepose.media.sequences import PictureSequence, is_numbered
 from nosepose.media.signature import is_drawing
@@ -60,6 +60,7 @@ def gather(
     names: dict[tuple[object, str], tuple[Path, Path]] = {}
     folder_identity = cache(identity)
     for argument in arguments:
+        refuse_address(argument)
         if os.path.isdir(argument):  # noqa: PTH112 (Path.is_dir raises if it may not look)
             paths = _files_in(argument, videos)
             found = [(path, Path(*path.parts[len(argument.parts) :])) for path in paths]

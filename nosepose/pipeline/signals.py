@@ -16,9 +16,8 @@ def ending_signals() -> list[signal.Signals]:
 
 
 @contextmanager
-def stopped_by_signals() -> Iterator[threading.Event]:
+def stopped_by_signals(stop: threading.Event) -> Iterator[None]:
     """Ctrl-C is the usual way to finish, so it must not discard what was written."""
-    stop = threading.Event()
 
     def ask_to_stop(number: int, _: object) -> None:
         stop.set()
@@ -26,7 +25,7 @@ def stopped_by_signals() -> Iterator[threading.Event]:
 
     earlier = {number: signal.signal(number, ask_to_stop) for number in ending_signals()}
     try:
-        yield stop
+        yield
     finally:
         for number, handler in earlier.items():
             signal.signal(number, handler)

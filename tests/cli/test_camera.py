@@ -13,7 +13,7 @@ import numpy as np
 import pytest
 
 from nosepose import InputError
-from nosepose.media import streams
+from nosepose.media.cameras import local
 from nosepose.media.signature import is_drawing
 from nosepose.media.video import Video
 from nosepose.pipeline.signals import ending_signals
@@ -79,8 +79,8 @@ def test_rows_come_at_once_and_a_signal_finishes_the_recording(tmp_path, name):
 def test_an_unplugged_camera_keeps_its_rows_and_a_missing_one_replaces_none(tmp_path, monkeypatch):
     path, out = write_clip(tmp_path / "a.mp4", portrait_frames(4)), tmp_path / "t.csv"
     capture = cv2.VideoCapture
-    monkeypatch.setattr(streams, "_SILENCE", 0)
-    monkeypatch.setattr(streams, "_PERMISSION_WAIT", 0)
+    monkeypatch.setattr(local, "_SILENCE", 0)
+    monkeypatch.setattr(local, "_PERMISSION_WAIT", 0)
     monkeypatch.setattr(cv2, "VideoCapture", lambda number: capture() if number else capture(path))
     result = camera("--out", out)
     assert result.exit_code == 1 and "camera 0: stopped" in result.stderr
