@@ -36,7 +36,7 @@ def camera(
     sources: Annotated[
         list[str] | None,  # the parser's own error for a second one would print its password
         typer.Argument(
-            metavar="[SOURCE]",
+            metavar="SOURCE",
             help="A camera's number (0 by default) or its RTSP or HTTP address, or a video file "
             "to play in its place.",
         ),

@@ -7,6 +7,7 @@ import typer
 
 from nosepose.api import NosePose
 from nosepose.cli import options
+from nosepose.errors import InputError
 from nosepose.pipeline.inputs import gather
 from nosepose.pipeline.options import Options
 from nosepose.pipeline.predictor import Predictor
@@ -51,10 +52,14 @@ def predict(
 
     Angles are in degrees. Yaw > 0: the nose points to image left. Pitch > 0: up. Roll > 0:
     clockwise. The exit status is 1 if some file could not be read in full. With --out, a run
-    that was interrupted resumes when you give the same command again.
+    that was interrupted resumes when you give the same command again. With --format openface,
+    --out may be a folder, which gets a table for each input.
     """
     files = gather(inputs, draw, videos=True, fps=fps)
-    check_destination(out, (file.path for file in files))
+    folder = out if format == "openface" and out and (out.is_dir() or not out.suffix) else None
+    if folder and folder.exists() and not folder.is_dir():
+        raise InputError(f"--out {folder} is no folder; name one, or a .csv or .json file")
+    check_destination(None if folder else out, (file.path for file in files))
     zero = options.neutral_pose(neutral)
     asked = Options(
         positions,
@@ -70,5 +75,8 @@ def predict(
         max_uncertainty=max_uncertainty,
     )
     runner = Runner(Predictor(model, asked, threads), files, print_fault)
-    runner.write(out)
+    if folder:
+        runner.write_each(folder)
+    else:
+        runner.write(out)
     options.finish(runner)

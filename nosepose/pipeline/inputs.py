@@ -1,9 +1,10 @@
-"""The files that a run is given, and where their drawings go."""
+"""The files that a run is given, and where their drawings and tables go."""
 
 import os
 import sys
 import unicodedata
-from collections.abc import Iterable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from pathlib import Path
@@ -98,6 +99,22 @@ def one_video(path: Path, fps: float) -> Video:
     return Video(found.get(path) or found.popitem()[1])
 
 
+def table_names(files: Sequence[InputFile], folder: Path) -> list[Path]:
+    """A CSV file for each, laid out as they are below the folder that they share."""
+    paths = [Path(os.path.abspath(file.path)) for file in files]  # noqa: PTH100 (links keep names)
+    try:
+        shared = os.path.commonpath([path.parent for path in paths])
+    except ValueError:
+        raise InputError(f"--out {folder}: give one drive's files at a time") from None
+    whole = [folder / (path.relative_to(shared) if path.name else "unnamed") for path in paths]
+    short = [p if f.sequence else p.with_suffix("") for p, f in zip(whole, files, strict=True)]
+    real = cache(os.path.realpath)
+    uses = Counter(_folded(path, real) for path in short)
+    chosen = (s if uses[_folded(s, real)] == 1 else w for s, w in zip(short, whole, strict=True))
+    free = _FreeNames(replaceable=lambda _: True)
+    return [free.like(path.with_name(f"{path.name}.csv")) for path in chosen]
+
+
 def _with_sequences(
     named: Iterable[tuple[InputFile, Path]], fps: float
 ) -> Iterator[tuple[InputFile, Path]]:
@@ -129,24 +146,26 @@ def _files_in(folder: Path, videos: bool) -> list[Path]:
 
 
 class _FreeNames:
-    """Hands out each name once, and none of a file that is not our own drawing."""
+    """Hands out each name once, and none of a file that is not `replaceable`."""
 
-    def __init__(self) -> None:
+    def __init__(self, replaceable: Callable[[Path], bool] = is_drawing) -> None:
+        self._replaceable = replaceable
         self._taken: set[str] = set()
         self._untried: dict[str, Iterator[Path]] = {}  # so that many namesakes take linear time
         self._real = cache(os.path.realpath)
 
     def like(self, path: Path) -> Path:
         for name in self._untried.setdefault(str(path), numbered(path)):
-            folded = self._folded(name)
-            if folded not in self._taken and (not os.path.lexists(name) or is_drawing(name)):
+            folded = _folded(name, self._real)
+            if folded not in self._taken and (not os.path.lexists(name) or self._replaceable(name)):
                 break
         self._taken.add(folded)
         return name
 
-    def _folded(self, path: Path) -> str:
-        """Some file systems ignore case, and how an accent is encoded."""
-        return unicodedata.normalize("NFD", f"{self._real(path.parent)}/{path.name}").casefold()
+
+def _folded(path: Path, real: Callable[[Path], str]) -> str:
+    """Some file systems ignore case, and how an accent is encoded."""
+    return unicodedata.normalize("NFD", f"{real(path.parent)}/{path.name}").casefold()
 
 
 def _with_drawings(file: InputFile, copy: Path, free: _FreeNames) -> InputFile:

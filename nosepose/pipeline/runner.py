@@ -3,17 +3,17 @@
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import closing, nullcontext
 from functools import partial
-from itertools import groupby
+from itertools import chain, groupby
 from pathlib import Path
 
 from nosepose.errors import InputError
 from nosepose.files import remove_scratch
-from nosepose.pipeline.inputs import InputFile
+from nosepose.pipeline.inputs import InputFile, table_names
 from nosepose.pipeline.journal import Journal, resuming, stamped
 from nosepose.pipeline.predictor import Predictor
 from nosepose.pipeline.side_by_side import BackgroundPredictor, made_now
 from nosepose.results.schema import Row
-from nosepose.results.writers import write_results
+from nosepose.results.writers import check_destination, write_results
 from nosepose.workers import in_threads
 
 
@@ -46,6 +46,20 @@ class Runner:
         ):
             options = self.predictor.options
             write_results(options.formatted(rows), out, options.columns_for(len(self.files)))
+
+    def write_each(self, folder: Path) -> None:
+        """A table for each file that gives a row, as OpenFace writes them."""
+        options, tables = self.predictor.options, table_names(self.files, folder)
+        for table in tables:
+            check_destination(table)
+        remove_scratch(tables)
+        with (
+            resuming(folder / "tables", self.predictor) as journal,
+            closing(self.by_file(journal)) as results,
+        ):
+            for rows, table in zip(results, tables, strict=True):
+                if first := next(rows, None):
+                    write_results(options.formatted(chain([first], rows)), table, options.columns)
 
     def rows(self, journal: Journal | None = None) -> Generator[Row, None, None]:
         """In the order of the files."""

@@ -2,6 +2,7 @@
 
 import csv
 import json
+import shutil
 
 import cv2
 import numpy as np
@@ -95,6 +96,24 @@ def test_several_inputs_are_named_last(clip, tmp_path):
     assert [*table] == [*HEADER.split(","), "quality", "source"]
     assert [*table.source] == [PORTRAIT.as_posix()] + [clip.as_posix()] * 5
     assert [*table.frame] == [1, 1, 2, 3, 4, 5] and table.quality[0] > 0 == table.quality[5]
+
+
+def test_a_folder_gets_a_table_for_each_input_that_can_be_read(clip, tmp_path):
+    inputs, out = tmp_path / "in", tmp_path / "processed"
+    (inputs / "p1").mkdir(parents=True)
+    for name in "a.mp4", "a.mov", "p1/a.mp4":
+        shutil.copy(clip, inputs / name)
+    (inputs / "bad.mp4").write_text("no video")
+    out.mkdir()
+    (out / "bad.csv").write_text(HEADER)
+    assert predict(inputs, "--format=openface", "--out", out).exit_code == 1
+    tables = {p.relative_to(out).as_posix(): p.read_text() for p in out.rglob("*") if p.is_file()}
+    alone = predict(clip, "--format=openface").stdout
+    assert tables.pop("bad.csv") == HEADER
+    assert tables == dict.fromkeys(["a.mp4.csv", "a.mov.csv", "p1/a.csv"], alone)
+    (out / "p1/a.csv").write_text("my,own")
+    with pytest.raises(InputError, match=r"a\.csv exists"):
+        predict(inputs, "--format=openface", "--out", out)
 
 
 def test_our_table_is_replaced_but_not_one_that_openface_wrote(clip, tmp_path):

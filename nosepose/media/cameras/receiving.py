@@ -20,7 +20,7 @@ _FIRST_PAUSE, _LONGEST_PAUSE = 0.1, 2  # seconds between attempts
 _MOST_WAITING = 2000  # packets, should key frames never come
 _QUICK_START = {"fpsprobesize": "0", "analyzeduration": "500000"}  # frames; microseconds
 _RTSP = {
-    "protocol_whitelist": "tcp,tls,udp,rtp",
+    "protocol_whitelist": "tcp,tls,udp,rtp",  # without "rtsp", no redirect is followed
     "rtsp_flags": "prefer_tcp",  # UDP loses parts of frames
     "allowed_media_types": "video",
 }
