@@ -4,6 +4,7 @@ It answers each image on its standard input with the faces' points, their 4×4 t
 model gives them, and the CPU time taken.
 """
 
+import itertools
 import pickle
 import sys
 import time
@@ -32,14 +33,17 @@ def face_mesh(mode: str) -> Iterator[Detect]:
 
 
 @contextmanager
-def landmarker(model: str) -> Iterator[Detect]:
+def landmarker(model: str, mode: str) -> Iterator[Detect]:
     def detect(rgb: np.ndarray) -> tuple[list, list]:
-        result = task.detect(mp.Image(mp.ImageFormat.SRGB, rgb))
+        image = mp.Image(mp.ImageFormat.SRGB, rgb)
+        result = task.detect(image) if photos else task.detect_for_video(image, next(milliseconds))
         return result.face_landmarks, result.facial_transformation_matrixes
 
+    photos, milliseconds = mode == "photos", itertools.count(0, 40)
     options = mp.tasks.vision.FaceLandmarkerOptions(
         mp.tasks.BaseOptions(model),
-        num_faces=_MOST_FACES,
+        running_mode=mp.tasks.vision.RunningMode["IMAGE" if photos else "VIDEO"],
+        num_faces=_MOST_FACES if photos else 1,
         output_facial_transformation_matrixes=True,
     )
     with mp.tasks.vision.FaceLandmarker.create_from_options(options) as task:
@@ -64,5 +68,5 @@ def serve(detect: Detect) -> None:
 
 
 if __name__ == "__main__":
-    with {"face-mesh": face_mesh, "landmarker": landmarker}[sys.argv[1]](sys.argv[2]) as detect:
+    with {"face-mesh": face_mesh, "landmarker": landmarker}[sys.argv[1]](*sys.argv[2:]) as detect:
         serve(detect)

@@ -65,8 +65,8 @@ class _Mesh(System):
 class FaceLandmarker(_Mesh):
     name = "Face Landmarker"
 
-    def __init__(self, python: Path) -> None:
-        super().__init__(python, "landmarker", peer_file("face_landmarker.task"))
+    def __init__(self, python: Path, mode: Literal["photos", "video"] = "photos") -> None:
+        super().__init__(python, "landmarker", peer_file("face_landmarker.task"), mode)
 
     def _rotations(self, shapes: np.ndarray, matrices: np.ndarray) -> np.ndarray:
         return _Y_DOWN @ matrices[:, :3, :3] @ _Y_DOWN

@@ -1,11 +1,9 @@
-"""Measure the default tracker against its targets, side by side with MediaPipe Face Mesh.
+"""Measure the default tracker against its targets, side by side with MediaPipe.
 
-    python -m venv venv-mediapipe && venv-mediapipe/bin/pip install mediapipe==0.10.14
-    NOSEPOSE_DATA=data python -m benchmarks.tracking --mediapipe venv-mediapipe/bin/python
+    NOSEPOSE_DATA=data python -m benchmarks.tracking --mediapipe PYTHON --landmarker PYTHON
 
-It needs Linux, and in $NOSEPOSE_DATA/videos: david and faceocc2 (.mp4 and .csv), and no_face.mp4.
-Times are CPU time on one core, the two systems taking turns. The exit status is 1 if a target is
-missed.
+It needs Linux, and the clips and environments of docs/benchmarks.md. Times are CPU time on one
+core, the systems taking turns. The exit status is 1 if a target is missed.
 """
 
 import sys
@@ -13,7 +11,7 @@ import tempfile
 import time
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, Any
 
 import cv2
 import numpy as np
@@ -24,7 +22,8 @@ from rich.table import Table
 from benchmarks.folders import DATA
 from benchmarks.peers.meshes import FaceMesh
 from benchmarks.processes import NOSEPOSE, cost_of, cpu_name
-from benchmarks.tracking import clips
+from benchmarks.tracking import clips, ids, speed
+from benchmarks.tracking.result import MODES, Result
 from nosepose import NosePose, Poses
 from nosepose.datasets.clips import Clip
 from nosepose.datasets.clips import read as read_clips
@@ -33,18 +32,10 @@ from nosepose.geometry.rotations import rotations_to_angles, wrap_degrees
 from nosepose.media.video import Video
 
 MOST_ID_CHANGES = {"david": 0, "faceocc2": 2}
-MODES: dict[str, dict[str, Any]] = {"live": {}, "two-way": {"two_way": True}}
 LOOKS = (1, 2, 3)  # of rendered heads; the filter was tuned on others
 TURN_SPEEDS = (30, 100)
 ROUNDS = 3
 MEMORY_SLACK = 10  # MB
-
-
-class Result(NamedTuple):
-    test: str
-    measured: str
-    target: str = ""
-    met: bool | None = None
 
 
 def run(model: NosePose, path: Path, **options: Any) -> list[Poses]:
@@ -92,13 +83,18 @@ def labelled_clip(model: NosePose, path: Path) -> Iterator[Result]:
 
 
 def hidden_noses(name: str, poses: list[Poses], labels: Clip) -> Result:
-    uncertainty = stacked(poses, "uncertainty", 1)[:, 0]
-    known = uncertainty[np.isfinite(uncertainty)]
-    doubted = uncertainty >= (2 * np.median(known) if len(known) else np.inf)
-    absent = np.array([not len(p) for p in poses])
-    none, flagged, count = (int(a[labels.hidden].sum()) for a in (absent, doubted, labels.hidden))
-    measured = f"{none} no pose, {flagged} uncertain"
-    return Result(f"{name}: nose hidden", measured, f"all {count}", none + flagged == count)
+    """With the head view a hidden nose keeps its pose, and is flagged."""
+    posed = np.array([bool(len(p)) for p in poses])[labels.hidden]
+    flagged = stacked(poses, "nose_visible", 1)[labels.hidden, 0] < 0.5
+    measured = f"{posed.sum()} have a pose, {flagged.sum()} flagged"
+    return Result(f"{name}: nose hidden", measured, f"all {len(posed)}", bool(flagged.all()))
+
+
+def hidden_from_the_nose_view(path: Path) -> Result:
+    (labels,), poses = read_clips(path), run(NosePose(view="nose"), path)
+    posed, count = sum(len(poses[i]) for i in np.flatnonzero(labels.hidden)), labels.hidden.sum()
+    measured = f"{posed} of {count} have a pose"
+    return Result(f"{path.stem}, view=nose: nose hidden", measured, "none", posed == 0)
 
 
 def empty_clip(model: NosePose, path: Path) -> Iterator[Result]:
@@ -127,8 +123,8 @@ def rendered_clips(model: NosePose, folder: Path) -> Iterator[Result]:
 
 def lags(model: NosePose, folder: Path) -> Iterator[Result]:
     """How far the yaw trails the per-frame yaw, by regressing the gap on the true speed."""
-    for speed in TURN_SPEEDS:
-        truth = clips.turn(speed)
+    for peak in TURN_SPEEDS:
+        truth = clips.turn(peak)
         steps = np.gradient(truth[:, 0])
         delays: dict[str, list[float]] = {mode: [] for mode in MODES}
         for look in LOOKS:
@@ -139,8 +135,8 @@ def lags(model: NosePose, folder: Path) -> Iterator[Result]:
                 known = np.isfinite(gap)
                 delays[mode].append(np.polyfit(steps[known], gap[known], 1)[0])
         live, two_way = (float(np.mean(delays[mode])) for mode in MODES)
-        yield Result(f"turn at {speed}°/s, live: lag", f"{live:z.2f} frames", "< 2", abs(live) < 2)
-        yield Result(f"turn at {speed}°/s, two-way: lag", f"{two_way:z.2f} frames")
+        yield Result(f"turn at {peak}°/s, live: lag", f"{live:z.2f} frames", "< 2", abs(live) < 2)
+        yield Result(f"turn at {peak}°/s, two-way: lag", f"{two_way:z.2f} frames")
 
 
 def beside_mediapipe(model: NosePose, path: Path, python: Path) -> Iterator[Result]:
@@ -180,33 +176,50 @@ def memory(clip: Path, minutes: float, models: list[str]) -> Iterator[Result]:
         yield Result(test, measured, f"within {MEMORY_SLACK} MB", long - short < MEMORY_SLACK)
 
 
+def real_clips(model: NosePose, videos: Path, mediapipe: Path | None) -> Iterator[Result]:
+    for name in MOST_ID_CHANGES:
+        yield from labelled_clip(model, videos / f"{name}.mp4")
+        if mediapipe:
+            yield from beside_mediapipe(model, videos / f"{name}.mp4", mediapipe)
+    if not mediapipe:
+        yield Result("against Face Mesh", "not run: give --mediapipe")
+    yield hidden_from_the_nose_view(videos / "faceocc2.mp4")
+    yield from empty_clip(model, videos / "no_face.mp4")
+
+
+def rendered(model: NosePose, folder: Path, minutes: float, models: list[str]) -> Iterator[Result]:
+    yield from rendered_clips(model, folder)
+    yield from lags(model, folder)
+    if minutes:
+        yield from memory(folder / f"glances{LOOKS[0]}.mp4", minutes, models)
+
+
 def main(
-    mediapipe: Annotated[Path | None, typer.Option(help="A Python that has MediaPipe.")] = None,
-    minutes: Annotated[float, typer.Option(help="The memory test's length; 0 skips it.")] = 10,
+    mediapipe: Annotated[Path | None, typer.Option(help="A Python that has Face Mesh.")] = None,
+    landmarker: Annotated[Path | None, typer.Option(help="One with Face Landmarker.")] = None,
+    minutes: Annotated[float, typer.Option(help="The memory test's length; 0 skips it.")] = 0,
+    only: Annotated[list[str] | None, typer.Option(help="clips, ids, speed or rendered.")] = None,
     pose: Path | None = None,
     detector: Path | None = None,
 ) -> None:
     cv2.setNumThreads(1)
     videos = DATA / "videos"
-    labelled = [videos / f"{name}.mp4" for name in MOST_ID_CHANGES]
     model = NosePose(pose, detector)
-    results = [result for path in labelled for result in labelled_clip(model, path)]
-    results += empty_clip(model, videos / "no_face.mp4")
+    models = [f"--{k}={v}" for k, v in (("pose", pose), ("detector", detector)) if v]
     with tempfile.TemporaryDirectory() as scratch:
-        folder = Path(scratch)
-        results += [*rendered_clips(model, folder), *lags(model, folder)]
-        if mediapipe:
-            for path in labelled:
-                results += beside_mediapipe(model, path, mediapipe)
-        else:
-            results.append(Result("time and jitter", "not run: give --mediapipe"))
-        if minutes:
-            models = [f"--{k}={v}" for k, v in (("pose", pose), ("detector", detector)) if v]
-            results += memory(folder / f"glances{LOOKS[0]}.mp4", minutes, models)
+        parts = {
+            "clips": real_clips(model, videos, mediapipe),
+            "ids": ids.measure(model, videos),
+            "speed": speed.measure(model, videos, Path(scratch), landmarker),
+            "rendered": rendered(model, Path(scratch), minutes, models),
+        }
+        if unknown := set(only or ()) - parts.keys():
+            raise typer.BadParameter(f"--only {min(unknown)}: choose from {', '.join(parts)}")
+        results = [result for name in only or parts for result in parts[name]]
     table = Table("Test", "Measured", "Target", "", box=None, title=cpu_name())
     for *cells, met in results:
         table.add_row(*map(str, cells), {True: "met", False: "MISSED", None: ""}[met])
-    Console(width=120).print(table)
+    Console(width=140).print(table)
     sys.exit(any(result.met is False for result in results))
 
 
