@@ -34,7 +34,7 @@ jobs:
         run: sudo apt-get update && sudo apt-get install --yes strace
       - name: Install MediaMTX, which stands in for an RTSP camera
         run: |
-          conda create --quiet --yes --prefix "$RUNNER_TEMP/mediamtx" --override-channels --channel conda-forge mediamtx
+          conda create --quiet --yes --prefix "$RUNNER_TEMP/mediamtx" --override-channels --channel conda-forge mediamtx=1.17
           echo "$RUNNER_TEMP/mediamtx/bin" >> "$GITHUB_PATH"
       - run: make test
 
@@ -50,6 +50,6 @@ jobs:
           python-version: "3.14"
       - name: Install MediaMTX, which stands in for an RTSP camera
         run: |
-          conda create --quiet --yes --prefix "$RUNNER_TEMP/mediamtx" --override-channels --channel conda-forge mediamtx
+          conda create --quiet --yes --prefix "$RUNNER_TEMP/mediamtx" --override-channels --channel conda-forge mediamtx=1.17
           echo "$RUNNER_TEMP/mediamtx/bin" >> "$GITHUB_PATH"
       - run: make test-wheel
