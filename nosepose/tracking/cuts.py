@@ -17,8 +17,8 @@ _JOLT, _CUT = 0.15, 0.3  # rises in the share of cells that changed
 _FADING = 0.8
 _SELDOM = 0.12  # seconds between frames
 _BLOCK, _SHIFT, _PAN, _FURTHEST, _SLACK = 18, 10, 100, 32, 7  # in samples; _PAN is a second's
-_SAME_BLOCK = 0.8  # correlation
-_SAME_SHOT = 0.35  # of the blocks
+_UNLIKE, _ALIKE = 0.75, 0.95  # correlations between which a block gains its vote
+_SAME_SHOT = 0.33  # of the blocks
 _FLASH = 0.5  # seconds for which a shot may be interrupted
 
 
@@ -92,12 +92,13 @@ def _same_shot(before: _Thumbnail, after: _Thumbnail) -> bool:
     old, new = (cv2.GaussianBlur(t.samples.astype(np.float32), (0, 0), 1) for t in (before, after))
     least = old.std() / 8  # any two blank blocks match
     new = cv2.copyMakeBorder(new, *[reach] * 4, cv2.BORDER_REPLICATE)
-    votes, blocks = np.zeros((2 * reach + 1,) * 2, np.uint8), 0
+    votes, blocks = np.zeros((2 * reach + 1,) * 2, np.float32), 0
     for y, x in product(*(range(0, length - _BLOCK + 1, _BLOCK) for length in old.shape)):
         block = old[y : y + _BLOCK, x : x + _BLOCK]
         if block.std() > least:
             around = new[y : y + _BLOCK + 2 * reach, x : x + _BLOCK + 2 * reach]
-            found = cv2.matchTemplate(around, block, cv2.TM_CCOEFF_NORMED) > _SAME_BLOCK
-            votes += cv2.dilate(found.view(np.uint8), np.ones((_SLACK, _SLACK), np.uint8))
+            found = cv2.matchTemplate(around, block, cv2.TM_CCOEFF_NORMED)
+            near = cv2.dilate(found, np.ones((_SLACK, _SLACK), np.uint8))
+            votes += ((near - _UNLIKE) / (_ALIKE - _UNLIKE)).clip(0, 1)
             blocks += 1
     return bool(votes.max() > _SAME_SHOT * blocks)

@@ -18,10 +18,11 @@ from nosepose.inference.detectors.pyramid import Pyramid
 _TILE, _MARGIN = 256, 16
 _CALL, _JUDGING = 8_000, 40_000  # the work in any call of that network, and in judging a proposal
 _EAGER, _CALM = 3_000_000, 1_500_000  # work a second: while someone is awaited, and otherwise
-_EAGER_SWEEP, _CALM_SWEEP = 0.13, 0.8  # seconds: a small picture is not searched more often
+_EAGER_SWEEP, _CALM_SWEEP = 0.1, 0.8  # seconds: a small picture is not searched more often
 _AFTER_A_JOLT = 3  # times the work
 _UNCHANGED_PRIORITY, _UNCHANGED_COST = 0.02, 2
-_EXPECTED, _TURNED = 4, 0.15  # priorities of the sizes of missing faces, and of turned tiles
+_EXPECTED = 3  # priority added for the size of a missing face, and again for its place
+_TURNED = 0.15  # the priority of a tile on its side
 _SAMPLE_STEP = 8  # pixels of the finest level
 _CHANGE, _LEAST_CHANGE = 0.25, 4  # of the picture's contrast, and grey levels
 _NOTHING = Detections(np.empty((0, 4)), np.empty(0))
@@ -73,7 +74,7 @@ class Search:
         allowance = step * (min(rate, self._work / sweep) if known else rate)
         if urgent:
             allowance = _AFTER_A_JOLT * step * _EAGER
-        if allowance >= 2 * self._work and (urgent or step >= sweep):
+        if allowance >= 2 * self._work and step >= sweep:
             return self._whole(rgb)
         self._ages += step
         self._credit = min(self._credit, 0) + allowance
@@ -92,7 +93,7 @@ class Search:
         return Detections.joined(found)
 
     def _lay_out(self, shape: tuple[int, ...]) -> None:
-        self._shape, self._credit, self._tiles = shape, 0.0, [_Tile(1, 0, slice(0), slice(0), 1, 1)]
+        self._shape, self._tiles = shape, _tiles(shape, 1 / max(shape), ())
         if self._staged:
             blank = np.zeros(shape[:2], np.uint8)
             levels = Pyramid.of(blank, self._staged.rule, self._min_face).levels
@@ -104,10 +105,11 @@ class Search:
         self._ages, self._changes = np.zeros((2, len(self._tiles)))
         self._sampling = self._scales[0] / _SAMPLE_STEP
         edges = [(t.rows.start, t.rows.stop, t.columns.start, t.columns.stop) for t in self._tiles]
-        self._edges = (np.transpose(edges or 0) * self._sampling).astype(int) if self._staged else 0
+        self._edges = (np.transpose(edges) * self._sampling).astype(int)
 
     def _whole(self, rgb: np.ndarray) -> Detections:
-        self._ages[:] = self._changes[:] = self._credit = 0
+        self._ages[:] = self._changes[:] = 0
+        self._credit = 0.0
         self._waiting: list[tuple[float, list[float], int]] = []
         """Proposals still to be judged, the best last."""
         self._samples = self._reference = self._sampled(rgb)
@@ -136,12 +138,12 @@ class Search:
         priorities = self._usual_priorities * self._ages
         priorities *= _UNCHANGED_PRIORITY + np.minimum(self._changes, 1)
         if missing:
-            rule, sizes = (
-                self._detector.rule,
-                np.outer([face_of(b)[2] for b in missing], self._scales),
-            )
+            rule, (top, bottom, left, right) = self._detector.rule, self._edges
+            x, y, faces = np.transpose([face_of(box) for box in missing])[..., None]
+            sizes, x, y = faces * self._scales, x * self._sampling, y * self._sampling
             shown = (0.8 * rule.smallest_face < sizes) & (sizes < 1.2 * rule.largest_face)
-            priorities[shown.any(0)] *= _EXPECTED
+            there = shown & (left <= x) & (x <= right) & (top <= y) & (y <= bottom)
+            priorities *= 1 + _EXPECTED * (1 * shown + there).max(0)
         if known:  # then the picture is the right way up
             priorities[self._turned] = 0
         return priorities

@@ -31,7 +31,7 @@ _SURE = 0.7  # of the way from the threshold to 1: a new nose with this score is
 _PROOF = 0.1  # seconds at a score of 1; a lower one must last longer
 _TRACE = 0.02  # the score that a face needs under a known crown
 _CENTRED, _OFF_CENTRE = 0.08, 0.2  # face sizes by which a close-up may miss its nose
-_HEAD = 1.0  # face sizes from its tip
+_CHEEK, _HEAD = 0.6, 1.0  # face sizes from its tip
 _COASTING = 0.1  # seconds for which a nose is taken to keep its speed
 
 
@@ -77,7 +77,7 @@ class _Track:
     def flow(self, rgb: np.ndarray, step: float) -> None:
         self.head, self.likeness = None, 0
         if self.person:
-            dx, dy = (speed * min(step, _COASTING) for speed in self.velocity)
+            dx, dy = (speed * step * (step <= _COASTING) for speed in self.velocity)
             x1, y1, x2, y2 = self.box
             ahead = [x1 + dx, y1 + dy, x2 + dx, y2 + dy]
             box, self.likeness = self.template.find(rgb, ahead)
@@ -210,7 +210,8 @@ class Tracks:
                 if not was_shown and not track.regained:
                     self._tracks.remove(track)
             # A clear face that has other pixels than were followed may be someone else's.
-            other = track.likeness < _ALIKE and score >= self._clear
+            alike = _UNCHANGED if self._shots.jolt else _ALIKE
+            other = track.likeness < alike and score >= self._clear
             if was_shown and (other or not track.visible):
                 track.person, track.regained = None, True
                 lost |= not track.visible
@@ -263,13 +264,12 @@ class Tracks:
                 known.append(box)
 
     def _drop_parts(self) -> None:
-        """An ear can pass for a covered face, so one beside a clear one must be clear."""
-        clear = [t.box for t in self._tracks if t.visible and t.score >= self._clear]
-        self._tracks = [
-            track
-            for track in self._tracks
-            if track.score >= self._clear or all(tips_apart(track.box, b) > _HEAD for b in clear)
-        ]
+        """An ear or a cheek can pass for a covered face, so one beside a sure face must be sure."""
+        sure = [t.box for t in self._tracks if t.visible and t.score >= self._sure]
+        for track in [t for t in self._tracks if t.score < self._sure]:
+            reach = _CHEEK if track.score >= self._clear else _HEAD
+            if any(tips_apart(track.box, box) < reach for box in sure):
+                self._tracks.remove(track)
 
     def _in_faces(self, rgb: np.ndarray, time: float, faces: np.ndarray) -> list[_Track]:
         """A track for each face box. Only a face that has none yet is searched for its nose."""
@@ -298,7 +298,7 @@ class Tracks:
             return
         missing, boxes = self._missing(time), [t.box for t in self._tracks if t.visible]
         looks = [appearance(rgb, track.box, boxes) for track in tracks]
-        found = recognised(missing, [track.box for track in tracks], looks, time)
+        found = recognised(missing, [track.box for track in tracks], looks, time, self._shots.jolt)
         # A face often comes back blurred or half hidden, and is known a few frames later.
         awaited = not at_once and len(found) < len(missing)
         for index, track in enumerate(tracks):
@@ -313,11 +313,7 @@ class Tracks:
     def _show(self, rgb: np.ndarray, time: float, tracks: list[_Track]) -> Noses:
         self._shown, boxes = list(tracks), [track.box for track in tracks]
         for track, person in zip(tracks, self.people, strict=True):
-            track.velocity = 0, 0
-            if 0 < (step := abs(time - person.seen)) <= _COASTING:
-                (x, y, _), (old_x, old_y, _) = face_of(track.box), face_of(person.box)
-                track.velocity = (x - old_x) / step, (y - old_y) / step
-            person.box, person.seen = track.box, time
+            track.velocity = person.move(track.box, time)
             if self._head_view and track.seen == time and track.score >= self._sure:
                 track.crown = Crown(rgb, track.box, time)
             if track.score >= self._clear and person.needs_a_look(time):

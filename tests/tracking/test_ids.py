@@ -27,6 +27,19 @@ def test_two_who_change_places_between_two_sparse_frames_keep_their_ids():
     assert places([before] * 3 + [after] * 2, fps=2)[-1] == {0: 200, 1: 100}
 
 
+def test_two_who_look_alike_and_cross_behind_a_pillar_keep_their_ids():
+    walks = [(person(x, RED), person(320 - x, RED)) for x in range(40, 260, 4)]
+    seen = places([scene(*both * (abs(both[0].x - 160) > 45)) for both in walks], smooth=False)
+    assert seen[0] == {0: 40, 1: 280} and seen[-1] == {0: 260, 1: 60}
+
+
+@pytest.mark.parametrize(("clothes", "id_after"), [(RED, 0), (BLUE, 1)])
+def test_a_cut_that_keeps_the_backdrop_ends_the_id_of_someone_who_is_replaced(clothes, id_after):
+    before = Nose(100, 50, side=24, clothes=RED)
+    after = Nose(110, 50, side=24, look=1, clothes=clothes)
+    assert ids([scene(before)] * 5 + [scene(after)] * 6)[-1] == [id_after]
+
+
 @pytest.mark.parametrize(("clothes", "id_after"), [(RED, 0), (BLUE, 1)])
 def test_who_enters_after_someone_left_is_told_by_their_clothes(clothes, id_after):
     seen = ids([scene(person(40, RED))] * 3 + [scene()] * 200 + [scene(person(40, clothes))] * 9)
