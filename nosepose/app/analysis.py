@@ -1,84 +1,130 @@
 """Uploaded files through the pipeline of `nosepose predict`."""
 
-import os
+import math
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing
+from concurrent.futures import CancelledError
+from contextlib import closing, suppress
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
+
 from nosepose.api import NosePose
-from nosepose.app.cards import TABLE_NAME, Card
+from nosepose.app.cards import Card
 from nosepose.app.choices import Choices
-from nosepose.app.visits import Upload
+from nosepose.app.faces import make_preview
+from nosepose.app.visits import Job, Upload
+from nosepose.inference.poses import Poses
 from nosepose.media.video import Footage, Frame, Video
-from nosepose.pipeline.inputs import gather
+from nosepose.pipeline.inputs import InputFile, gather
+from nosepose.pipeline.options import Options
 from nosepose.pipeline.predictor import Predictor
-from nosepose.pipeline.runner import Runner
+from nosepose.pipeline.runner import NothingReadError, Runner
 from nosepose.results.schema import Row
-from nosepose.results.writers import write_results
+
+_TWO_WAY_PASSES = 3
+
+Reach = Callable[[float], bool]
+"""Hears the share of a file that is done, and answers whether to stop."""
 
 
-def analyse(
-    model: NosePose,
-    uploads: Sequence[Upload],
-    choices: Choices,
-    folder: Path,
-    report: Callable[[float], None],
-) -> list[Card]:
-    """Write the table and the drawings into `folder`, going on past files that cannot be read.
+def analyse(model: NosePose, uploads: Sequence[Upload], choices: Choices, job: Job) -> list[Card]:
+    """Write the tables and the drawings into the job's folder, going on past unreadable files.
 
-    `report` hears the share that is done, at every photo and frame. It may raise to end the work.
+    A job that is stopped keeps what is done. One that is discarded raises CancelledError.
     """
     cards: list[Card] = []
 
-    def reach(share: float) -> None:
-        report((len(cards) + share) / len(uploads))
+    def reach(share: float) -> bool:
+        if job.discarded:
+            raise CancelledError
+        name = uploads[len(cards)].name
+        doing = "Finishing the frames read so far" if job.stopped else f"Finding poses in {name}"
+        job.progress = round((len(cards) + share) / len(uploads), 3), doing
+        return job.stopped
 
-    class Watching(Predictor):
-        def open_video(self, path: Footage) -> Video:
-            return _WatchedVideo(path, reach)
-
-    files = [
-        replace(file, original=Path(name))
-        for number, (name, path) in enumerate(uploads)
-        for file in gather([path], folder / str(number))
-    ]
-    runner = Runner(Watching(model, choices.options, threads=1), files)
-
-    def table(results: Iterator[Iterator[Row]]) -> Iterator[Row]:
-        for rows, file, upload in zip(results, files, uploads, strict=True):
-            reach(0)
-            card = Card(upload.name)
-            for row in rows:
-                card.count(row)
-                yield row
-            if file.drawing and file.drawing.exists():
-                card.drawing, card.plot = file.drawing, file.plot
-            if fault := runner.faults.get(file):
-                # The card's heading names the file; the path of our copy would mean nothing.
-                path = file.path
-                cause = fault.removeprefix(f"{path}: ").replace(f"{path.parent}{os.sep}", "")
-                card.problem = f"{cause[:1].upper()}{cause[1:]}."
+    with choices.tables(model, job.folder, len(uploads)) as write:
+        for number, (name, path) in enumerate(uploads):
+            if reach(0):
+                cards.append(Card(name, note="Stopped before this file."))
+                continue
+            (file,) = gather([path], job.folder / str(number))
+            file = replace(file, original=Path(name), plot=None)
+            options = choices.options(model)
+            options = options if file.is_video else replace(options, people=None)
+            card = _CardMaker(model, options, name, reach).make(file, write)
+            card.problem = job.without_paths(card.problem)
             cards.append(card)
-
-    with closing(runner.by_file()) as results:
-        write_results(table(results), folder / TABLE_NAME, choices.columns)
     return cards
 
 
-class _WatchedVideo(Video):
-    """Reports as it is decoded: two-way tracking reads a whole file before its first result."""
+class _CardMaker(Predictor):
+    """For one file."""
 
-    def __init__(self, path: Footage, reach: Callable[[float], None]) -> None:
+    def __init__(self, model: NosePose, options: Options, name: str, reach: Reach) -> None:
+        super().__init__(model, options, threads=1)
+        self._card, self._reach = Card(name), reach
+        self._watched: _WatchedVideo | None = None
+
+    def make(self, file: InputFile, write: Callable[[list[Row]], None]) -> Card:
+        card, runner = self._card, Runner(self, [file])
+        with suppress(NothingReadError), closing(runner.rows()) as rows:
+            for row in rows:
+                card.count(row)
+                write([row])
+        if file.drawing and file.drawing.exists():
+            card.drawing = file.drawing
+            card.summarise(file.name, file.drawing.parent)
+        if self._watched and self._watched.cut_short:
+            card.note = f"Stopped at {card.time:.1f} s. The frames up to there are kept."
+        if fault := runner.faults.get(file):
+            cause = fault.removeprefix(f"{file.path}: ").replace(str(file.path), card.name)
+            card.problem = f"{cause[:1].upper()}{cause[1:]}."
+        return card
+
+    def open_video(self, path: Footage) -> Video:
+        passes = _TWO_WAY_PASSES if self.options.two_way else 1
+        self._watched = _WatchedVideo(path, passes, self._reach)
+        return self._watched
+
+    def draw_photo(self, rgb: np.ndarray, poses: Poses, path: Path) -> None:
+        super().draw_photo(rgb, poses, path)
+        self._card.preview = make_preview(rgb, poses, self.options.landmarks, path.parent / "faces")
+
+
+class _WatchedVideo(Video):
+    """Reports as it is decoded, since two-way tracking reads a whole file before its first result.
+
+    Once `reach` answers True, the video ends at the frame that tracking has got to, so any passes
+    that remain finish that part.
+    """
+
+    def __init__(self, path: Footage, passes: int, reach: Reach) -> None:
         super().__init__(path)
-        self._reach = reach
+        self._passes_left, self._reach, self._share = passes, reach, 0.0
+        self._last, self.cut_short = math.inf, False
 
     def forwards(self, start: int = 0) -> Iterator[Frame]:
-        return map(self._watched, super().forwards(start))
+        for frame, stop in self._watched(super().forwards(start)):
+            if frame.index > self._last:
+                self.cut_short = True
+                return
+            if stop and self._last == math.inf:
+                self._last, self.duration = frame.index, frame.time
+            yield frame
 
     def backwards(self, start: int) -> Iterator[Frame]:
-        return map(self._watched, super().backwards(start))
+        for frame, stop in self._watched(super().backwards(start)):
+            if stop:
+                self._last = min(self._last, start)
+            yield frame
 
-    def _watched(self, frame: Frame) -> Frame:
-        self._reach(min(frame.time / self.duration, 1) if self.duration else 0)
-        return frame
+    def _watched(self, frames: Iterator[Frame]) -> Iterator[tuple[Frame, bool]]:
+        """Each pass takes an equal part of what is left of the bar, which so never falls back."""
+        before, part = self._share, (1 - self._share) / max(self._passes_left, 1)
+        self._passes_left, first = self._passes_left - 1, None
+        for frame in frames:
+            first = frame.time if first is None else first
+            done = min(abs(frame.time - first) / self.duration, 1) if self.duration else 0
+            self._share = before + part * done
+            yield frame, self._reach(self._share)

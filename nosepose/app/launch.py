@@ -4,6 +4,7 @@ import os
 import signal
 import socket
 import tempfile
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
@@ -16,13 +17,14 @@ from nosepose.pipeline.signals import ending_signals
 USUAL_PORT = 7860
 
 
-def launch(model: NosePose, port: int | None, browser: bool) -> None:
+def launch(models: Mapping[str, NosePose], port: int | None, browser: bool) -> None:
+    """`models` has one for each view that the page is to offer, the first by default."""
     with _listen(port) as listener, tempfile.TemporaryDirectory(prefix="nosepose-") as root:
         storage = Storage(Path(root).resolve())
         _set_environment(storage)
         from nosepose.app.server import Server  # Gradio reads the environment on import
 
-        server = Server(model, storage, browser)
+        server = Server(models, storage, browser)
         # Uvicorn repeats a signal once it has stopped, which by default would leave the folder.
         for number in ending_signals():
             signal.signal(number, server.handle_exit)
@@ -45,4 +47,6 @@ def _set_environment(storage: Storage) -> None:
     for name in list(os.environ):
         if name.startswith(("GRADIO_", "FASTAPI_")):
             del os.environ[name]
-    os.environ.update(GRADIO_ANALYTICS_ENABLED="False", GRADIO_TEMP_DIR=str(storage.arrivals))
+    os.environ.update(
+        GRADIO_ANALYTICS_ENABLED="False", GRADIO_TEMP_DIR=str(storage.root / "gradio")
+    )

@@ -1,20 +1,16 @@
 """The webcam: one WebSocket, and so one tracker, for each run.
 
 The page sends its choices as JSON, then frames (a little-endian double of seconds, then a JPEG)
-or the words "neutral" and "stop". Each frame is answered by its rows as JSON and its drawing as a
-JPEG, and the run by a card. Frames are never stored; the table and the plot last until the socket
-closes.
+or the words "neutral" and "reset", and ends the run by closing the socket. Each frame is answered
+by its rows as JSON and its drawing as a JPEG. Frames are never stored.
 """
 
 import io
 import json
-import os
-import shutil
 import struct
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import nullcontext, suppress
-from itertools import takewhile
-from pathlib import Path
+from itertools import count, takewhile
 
 import numpy as np
 from anyio import from_thread, to_thread
@@ -22,17 +18,15 @@ from fastapi import WebSocket, WebSocketDisconnect
 from PIL import Image
 
 from nosepose.api import NosePose
-from nosepose.app.cards import TABLE_NAME, Card, render
-from nosepose.app.choices import Choices
-from nosepose.app.visits import Storage, new_folder
+from nosepose.app.cards import Card, render
+from nosepose.app.choices import TABLES, Choices
+from nosepose.app.visits import Job
 from nosepose.errors import InputError
 from nosepose.geometry.rotations import AXES
 from nosepose.media.photos import as_rgb
 from nosepose.media.video import Frame
-from nosepose.pipeline.live import LiveFrame, rows_to, run_live
-from nosepose.results.angle_plot import AnglePlot
+from nosepose.pipeline.live import LiveFrame, run_live
 from nosepose.results.tables import plain
-from nosepose.results.writers import live_results
 from nosepose.tracking.tracker import Tracker
 
 MOST_FRAME_BYTES = 4_000_000
@@ -42,62 +36,68 @@ _SOURCE = "webcam"
 _TIME = struct.Struct("<d")
 
 
-async def live(model: NosePose, storage: Storage, socket: WebSocket) -> None:
+async def live(models: Mapping[str, NosePose], job: Job, socket: WebSocket) -> None:
     await socket.accept()
-    folder = new_folder(storage.results)
-    try:
-        with suppress(WebSocketDisconnect):
-            choices = Choices(*json.loads(await socket.receive_text()))
-            card = await to_thread.run_sync(_follow, model, choices, socket, folder)
-            await socket.send_json({"card": render([card], folder)})
-            while (await socket.receive())["type"] != "websocket.disconnect":
-                pass
-    finally:
-        shutil.rmtree(folder)
+    with suppress(WebSocketDisconnect), job.working() as folder:
+        choices = Choices(*json.loads(await socket.receive_text()))
+        cards = await to_thread.run_sync(_follow, models[choices.view], choices, socket, job)
+        job.html = render(cards, folder)
+        with suppress(RuntimeError):  # the page has closed it, unless a fault ended the run
+            await socket.close()
 
 
-def _follow(model: NosePose, choices: Choices, socket: WebSocket, folder: Path) -> Card:
-    card, plot, options = Card("Webcam"), AnglePlot(), choices.options
+def _follow(model: NosePose, choices: Choices, socket: WebSocket, job: Job) -> list[Card]:
+    """Angles from different zeros must not be mixed, so each zero has its own source and card."""
+    cards: dict[str, Card] = {}
+    faults: list[Exception] = []
+    options = choices.options(model)
     tracker = options.tracker(model)
 
     def answer(frame: LiveFrame) -> None:
-        index, time, poses, _ = frame.tracked
-        plot.add(index, time, poses.ids, poses.angles)
+        card = cards.setdefault(frame.source, Card(frame.source.capitalize()))
         for row in frame.rows:
             card.count(row)
-        shown = ("id", *AXES, "uncertainty")
-        noses = [{key: plain(row[key]) for key in shown} for row in frame.rows if "id" in row]
-        from_thread.run(socket.send_json, {"time": time, "noses": noses})
-        from_thread.run(socket.send_bytes, _jpeg(frame.drawing))
+        seen = (row for row in frame.rows if plain(row.get("x1")) is not None)
+        noses = [{key: plain(row[key]) for key in ("id", *AXES, "uncertainty")} for row in seen]
+        message = {"time": frame.tracked.time, "noses": noses, "neutral": frame.source != _SOURCE}
+        with suppress(WebSocketDisconnect):  # `_frames` hears of it next
+            from_thread.run(socket.send_json, message)
+            from_thread.run(socket.send_bytes, _jpeg(frame.drawing))
 
-    def report(fault: Exception) -> None:
-        cause = str(fault).replace(f"{folder}{os.sep}", "")
-        card.problem = f"The run ended early: {cause}."
+    table = job.folder / TABLES["nosepose"]
+    print(f"The webcam's table is {table} until its tab closes", flush=True)
+    frames = (
+        LiveFrame(source, tracked, options)
+        for source, frame in _frames(socket, tracker)
+        for tracked in tracker.run([frame])
+    )
+    with choices.tables(model, job.folder, sources=1) as write:
+        outputs = [nullcontext(lambda frame: write(frame.rows)), nullcontext(answer)]
+        # The page shows a fault with the run's card, so the first one ends the run.
+        run_live(takewhile(lambda _: not (faults or job.discarded), frames), outputs, faults.append)
+    try:
+        for number, (source, card) in enumerate(cards.items()):
+            card.summarise(source, job.folder / str(number))
+    except OSError as error:
+        faults.append(error)
+    shown = [*cards.values()] or [Card(_SOURCE.capitalize())]
+    if faults:
+        shown[0].problem = f"The run ended early: {job.without_paths(faults[0])}."
+    return shown
 
-    print(f"The webcam's table is {folder / TABLE_NAME} until its tab closes", flush=True)
-    frames = (LiveFrame(_SOURCE, frame, options) for frame in tracker.run(_frames(socket, tracker)))
-    table = rows_to(live_results(folder / TABLE_NAME, choices.columns))
-    # The page shows a fault with the run's card, so the first one ends the run.
-    run_live(takewhile(lambda _: not card.problem, frames), [table, nullcontext(answer)], report)
-    if card.frames:
-        try:
-            plot.save(path := folder / f"{_SOURCE}.angles.png", _SOURCE)
-            card.plot = path
-        except OSError as error:
-            card.problem = card.problem or f"The plot could not be written: {error.strerror}."
-    return card
 
-
-def _frames(socket: WebSocket, tracker: Tracker) -> Iterator[Frame]:
-    index = 0
-    while (message := from_thread.run(socket.receive)).get("text") != "stop":
-        if message["type"] == "websocket.disconnect":
-            raise WebSocketDisconnect
+def _frames(socket: WebSocket, tracker: Tracker) -> Iterator[tuple[str, Frame]]:
+    """Each with its source, which says where zero is."""
+    source, indices, neutrals = _SOURCE, count(), count(1)
+    while (message := from_thread.run(socket.receive))["type"] != "websocket.disconnect":
         if message.get("text") == "neutral":
             tracker.set_neutral()
+            source = f"{_SOURCE} (neutral pose {next(neutrals)})"
+        elif message.get("text") == "reset":
+            tracker.set_neutral(None)
+            source = _SOURCE
         else:
-            yield _frame(index, message.get("bytes") or b"")
-            index += 1
+            yield source, _frame(next(indices), message.get("bytes") or b"")
 
 
 def _frame(index: int, data: bytes) -> Frame:

@@ -1,17 +1,15 @@
 """What the server holds for each open tab, and its deletion."""
 
+import os
 import secrets
 import shutil
-import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, Literal, NamedTuple
 
-from nosepose.errors import InputError
-
-MOST_FILES = 100
-MOST_GIGABYTES = 2
+Kind = Literal["uploads", "results", "webcam"]
+KINDS: tuple[Kind, ...] = ("uploads", "results", "webcam")
 
 
 class Upload(NamedTuple):
@@ -24,71 +22,68 @@ class Storage:
     """The parts of the server's private folder."""
 
     def __init__(self, root: Path) -> None:
-        self.arrivals = root / "arrivals"
-        """Where Gradio puts uploads."""
-        self.originals = root / "originals"
+        self.root, self.uploads = root, root / "uploads"
         self.results = root / "results"
         """The only part that is served, each run under a name that cannot be guessed."""
-        for folder in self.arrivals, self.originals, self.results:
+        for folder in self.uploads, self.results:
             folder.mkdir()
 
 
-def new_folder(parent: Path) -> Path:
-    folder = parent / secrets.token_hex(16)
-    folder.mkdir()
-    return folder
+class Job:
+    """A folder, and what the page is told of the work that fills it."""
+
+    def __init__(self, parent: Path, number: int = 0) -> None:
+        self.number, self.folder = number, parent / secrets.token_hex(16)
+        self.started = self.stopped = self.discarded = False
+        self.progress: tuple[float, str] | None = None
+        """The share that is done, and what is being done."""
+        self.html = ""
+
+    def discard(self) -> None:
+        self.discarded = True
+        shutil.rmtree(self.folder, ignore_errors=True)
+
+    def without_paths(self, fault: object) -> str:
+        """The paths of our copies would mean nothing to the visitor."""
+        return str(fault).replace(f"{self.folder}{os.sep}", "")
+
+    @contextmanager
+    def working(self) -> Iterator[Path]:
+        """Discarding waits for no work, so whatever that wrote or held open is deleted after it."""
+        try:
+            self.folder.mkdir(exist_ok=True)
+            yield self.folder
+        finally:
+            if self.discarded:
+                self.discard()
 
 
 class Visit:
-    """One tab's latest files and their results."""
+    """One tab's latest job of each kind. The page numbers them, so a late message does no harm."""
 
     def __init__(self, storage: Storage) -> None:
-        self._storage = storage
-        self.uploads: list[Upload] = []
-        self._results: Path | None = None
-        self._stop = threading.Event()
-        self._busy = threading.RLock()  # so that nothing is written after it has been deleted
+        self._parents = {k: storage.uploads if k == "uploads" else storage.results for k in KINDS}
+        self._jobs = {kind: Job(parent) for kind, parent in self._parents.items()}
+        self.uploads: dict[int, Upload] = {}
+        """By their place in the drop."""
+        self.connection: object = None
 
-    def interrupt(self) -> None:
-        self._stop.set()
+    def job(self, kind: Kind, number: int) -> Job | None:
+        """A new number discards the job before it. One that has been overtaken has no job."""
+        if number > self._jobs[kind].number:
+            self._jobs[kind].discard()
+            self._jobs[kind] = Job(self._parents[kind], number)
+            if kind == "uploads":
+                self.uploads = {}
+        return self._jobs[kind] if number == self._jobs[kind].number else None
 
-    def clear(self) -> None:
-        self.interrupt()
-        with self._busy:
-            self._delete_results()
-            for upload in self.uploads:
-                shutil.rmtree(upload.path.parent)
-            self.uploads = []
+    def discard(self) -> None:
+        for job in self._jobs.values():
+            job.discard()
 
-    def keep(self, arrived: Sequence[Upload]) -> None:
-        """Take these files out of Gradio's folder, in place of the earlier ones."""
-        uploads = {upload.path.resolve(): upload.name for upload in arrived}
-        self.interrupt()
-        with self._busy:
-            self.clear()
-            for path, name in uploads.items():
-                if not (path.is_relative_to(self._storage.arrivals) and path.is_file()):
-                    self.clear()
-                    raise InputError(f"{name} did not arrive; drop it again")
-                kept = path.rename(new_folder(self._storage.originals) / path.name)
-                self.uploads.append(Upload(name, kept))
-            if len(uploads) > MOST_FILES:
-                self.clear()
-                raise InputError(
-                    f"{len(uploads)} files are over the limit of {MOST_FILES} at a time; "
-                    "use `nosepose predict` for more"
-                )
-
-    @contextmanager
-    def running(self) -> Iterator[tuple[Path, threading.Event]]:
-        """Yield a folder that replaces the earlier results, and the signal to give up."""
-        with self._busy:
-            self._stop = threading.Event()
-            self._delete_results()
-            self._results = new_folder(self._storage.results)
-            yield self._results, self._stop
-
-    def _delete_results(self) -> None:
-        if self._results:
-            shutil.rmtree(self._results)
-        self._results = None
+    @property
+    def state(self) -> dict[Kind, dict[str, Any]]:
+        return {
+            kind: {"number": job.number, "progress": job.progress, "html": job.html}
+            for kind, job in self._jobs.items()
+        }

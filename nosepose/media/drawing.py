@@ -62,7 +62,7 @@ def draw(
 
 def tag(canvas: np.ndarray, faces: np.ndarray, ids: np.ndarray) -> None:
     """Write each id on a plate at its face box, large enough to read with all the image in view."""
-    least = max(_LEAST_TEXT, max(canvas.shape) / 2000)
+    least = max(_LEAST_TEXT, max(canvas.shape) / 1100)
     texts = [f"id {nose}" for nose in ids]
     fonts = [
         (size, max(1, round(1.5 * size))) for size in np.maximum(least, box_sides(faces) / 250)

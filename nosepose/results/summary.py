@@ -68,19 +68,24 @@ class Summary:
         )
         return _table(rows, GESTURE_COLUMNS)
 
+    @property
+    def angle_plots(self) -> dict[str, AnglePlot]:
+        """For each source, with its nods and shakes marked."""
+        return {each.source: _plot(each, gestures) for each, gestures in self._recordings}
+
     def plot(self, folder: str | os.PathLike[str]) -> dict[str, Path]:
         """Plot each source's angles with its nods and shakes marked; returns the PNG files."""
         paths: dict[str, Path] = {}
         taken = set()
-        for recording, gestures in self._recordings:
-            stem = re.sub(r"[^\w.-]+", "_", PureWindowsPath(recording.source).stem).strip(".")
-            path = paths[recording.source] = next(
+        for source, plot in self.angle_plots.items():
+            stem = re.sub(r"[^\w.-]+", "_", PureWindowsPath(source).stem).strip(".")
+            path = paths[source] = next(
                 path
                 for path in numbered(Path(folder, f"{stem or 'video'}.png"), ".motion")
                 if path.name.casefold() not in taken and (is_drawing(path) or not path.exists())
             )
             taken.add(path.name.casefold())
-            _plot(recording, gestures).save(path, printable(recording.source))
+            plot.save(path, printable(source))
         return paths
 
     def _people(self) -> Iterator[dict[str, Any]]:

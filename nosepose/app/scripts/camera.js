@@ -1,5 +1,8 @@
-// The browser's half of live.py. Gradio runs this with `element` and `props` in scope.
+// The browser's half of live.py.
 // One frame is under way at a time, so a slow computer skips frames and never falls behind.
+
+import { showCards } from "./cards.js";
+import * as visit from "./visit.js";
 
 const LONGEST_SIDE = 1280;
 const FRAME_MS = 1000 / 30;
@@ -11,82 +14,100 @@ const CAMERA_FAULTS = {
   NotReadableError: "The camera cannot be read. Close any other program that uses it, and start again.",
 };
 
-const part = (name) => element.querySelector(`[data-part="${name}"]`);
 const video = Object.assign(document.createElement("video"), { muted: true, playsInline: true });
 const grabbed = document.createElement("canvas");
-let socket, stream, started, sentAt, history;
+const part = (name) => element.querySelector(`[data-part="${name}"]`);
+let element, props, socket, stream, started, sentAt, history;
+
+export function mount(...given) {
+  [element, props] = given;
+  // The second half of a double click would undo the first.
+  part("toggle").onclick = ({ detail }) => detail > 1 || (stream ? stop() : start());
+  part("neutral").onclick = () => tell("neutral");
+  part("reset").onclick = () => {
+    tell("reset");
+    part("neutral").focus(); // this button is about to go
+  };
+  part("clear").onclick = visit.clear;
+  addEventListener("nosepose-leave", stop); // never film behind another tab of the page
+  addEventListener("nosepose-cleared", () => (stop(), complain("")));
+  visit.watch("webcam", ({ html }) => {
+    showCards(part("result"), html);
+    if (!stream) part("status").textContent = "Pictures are not stored. Stop gives the results.";
+  });
+}
 
 function complain(text) {
   part("problem").textContent = text;
   part("problem").hidden = !text;
 }
 
+function tell(word) {
+  if (socket?.readyState === WebSocket.OPEN) socket.send(word);
+}
+
 function showRunning(running) {
   part("toggle").textContent = running ? "Stop" : "Start the camera";
   part("neutral").disabled = !(running && props.full_rotation);
   part("live").hidden = !running;
-  part("status").textContent = "";
+  part("zero").hidden = true;
   // One run's table has one set of columns.
-  document.querySelectorAll("#options").forEach((options) => (options.inert = running));
+  document.querySelector("#options").inert = running;
 }
 
 async function start() {
+  // Unlike `disabled`, this leaves the keyboard's focus where it is.
+  if (part("toggle").ariaDisabled) return;
+  part("toggle").ariaDisabled = "true";
   complain("");
-  part("toggle").disabled = true;
   try {
     const wanted = { video: { width: 640, height: 480 } };
     video.srcObject = await navigator.mediaDevices.getUserMedia(wanted);
     await video.play();
+    await visit.connected();
     stream = video.srcObject;
   } catch (error) {
-    release();
+    stop();
     return complain(CAMERA_FAULTS[error.name] ?? `The camera did not start: ${error.message}`);
   } finally {
-    part("toggle").disabled = false;
+    part("toggle").ariaDisabled = null;
   }
-  if (!element.offsetParent) return release(); // left while the browser was asking
+  if (!element.offsetParent) return stop(); // left while the browser was asking
   stream.getVideoTracks()[0].onended = () => {
     stop();
     complain("The camera stopped giving pictures.");
   };
-  part("result").replaceChildren();
   showRunning(true);
   connect();
 }
 
 function connect() {
-  socket?.close(); // which deletes the last run's table
-  const own = (socket = new WebSocket(`ws://${location.host}/live`));
+  visit.renew(["webcam"]); // which deletes the last run's table
+  const own = (socket = new WebSocket(`ws://${location.host}${visit.address("webcam")}`));
   let angles;
   own.binaryType = "arraybuffer";
   own.onopen = () => {
-    own.send(JSON.stringify(window.noseposeChoices));
+    own.send(JSON.stringify(visit.wish.choices));
     history = [];
     started = null;
-    stream ? sendFrame() : own.send("stop");
+    sendFrame();
   };
   own.onmessage = async ({ data }) => {
-    if (data instanceof ArrayBuffer) {
-      setTimeout(sendFrame, sentAt + FRAME_MS - performance.now());
-      const its = angles;
-      showPicture(await createImageBitmap(new Blob([data])));
-      return showAngles(its);
-    }
-    const message = JSON.parse(data);
-    if (!message.card) return (angles = message); // shown with its picture, which comes next
-    release();
-    part("result").innerHTML = message.card;
+    if (typeof data === "string") return (angles = JSON.parse(data)); // its picture comes next
+    setTimeout(() => own === socket && sendFrame(), sentAt + FRAME_MS - performance.now());
+    const its = angles;
+    showPicture(await createImageBitmap(new Blob([data])));
+    showAngles(its);
   };
-  own.onclose = () => {
+  own.onclose = ({ wasClean }) => {
     if (own !== socket) return;
-    release();
-    part("result").replaceChildren();
-    complain("NosePose has stopped. Run `nosepose app` again, and reload this page.");
+    stop();
+    if (!wasClean) complain("The connection broke, which ended the camera's run.");
   };
 }
 
 function sendFrame() {
-  if (!stream || socket.readyState !== WebSocket.OPEN) return;
+  if (socket?.readyState !== WebSocket.OPEN) return;
   const scale = Math.min(1, LONGEST_SIDE / Math.max(video.videoWidth, video.videoHeight));
   grabbed.width = Math.round(video.videoWidth * scale);
   grabbed.height = Math.round(video.videoHeight * scale);
@@ -102,16 +123,10 @@ function sendFrame() {
 }
 
 function stop() {
-  if (!stream) return;
-  if (socket?.readyState === WebSocket.OPEN) socket.send("stop");
-  release();
-  part("toggle").disabled = true; // until this run's card has come
-}
-
-function release() {
+  if (history?.length && stream) part("status").textContent = "Making the summary…";
+  socket?.close();
   video.srcObject?.getTracks().forEach((track) => track.stop());
-  stream = null;
-  part("toggle").disabled = false;
+  socket = stream = history = null;
   showRunning(false);
 }
 
@@ -120,8 +135,9 @@ function showPicture(bitmap) {
   canvas.getContext("bitmaprenderer").transferFromImageBitmap(bitmap);
 }
 
-function showAngles({ time, noses }) {
-  if (!stream) return;
+function showAngles({ time, noses, neutral }) {
+  if (!history) return;
+  part("zero").hidden = !neutral;
   // The numbers stay with one person for as long as they are in view.
   const nose = noses.find(({ id }) => id === history.at(-1)?.nose?.id) ?? noses[0];
   history = [...history.filter((past) => past.time > time - TRACE_SECONDS), { time, nose }];
@@ -155,7 +171,3 @@ function trace(canvas, axis, now) {
   });
   pen.stroke();
 }
-
-part("toggle").onclick = () => (stream ? stop() : start());
-part("neutral").onclick = () => socket.readyState === WebSocket.OPEN && socket.send("neutral");
-window.addEventListener("nosepose-leave", stop); // never film behind another tab of the page
