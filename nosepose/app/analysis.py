@@ -21,8 +21,7 @@ from nosepose.pipeline.options import Options
 from nosepose.pipeline.predictor import Predictor
 from nosepose.pipeline.runner import NothingReadError, Runner
 from nosepose.results.schema import Row
-
-_TWO_WAY_PASSES = 3
+from nosepose.tracking.two_way import passes_of
 
 Reach = Callable[[float], bool]
 """Hears the share of a file that is done, and answers whether to stop."""
@@ -83,7 +82,7 @@ class _CardMaker(Predictor):
         return card
 
     def open_video(self, path: Footage) -> Video:
-        passes = _TWO_WAY_PASSES if self.options.two_way else 1
+        passes = passes_of(self.options.two_way, self.options.people)
         self._watched = _WatchedVideo(path, passes, self._reach)
         return self._watched
 
@@ -93,7 +92,7 @@ class _CardMaker(Predictor):
 
 
 class _WatchedVideo(Video):
-    """Reports as it is decoded, since two-way tracking reads a whole file before its first result.
+    """Reports as it is decoded, since tracking may read a whole file before its first result.
 
     Once `reach` answers True, the video ends at the frame that tracking has got to, so any passes
     that remain finish that part.
@@ -101,7 +100,7 @@ class _WatchedVideo(Video):
 
     def __init__(self, path: Footage, passes: int, reach: Reach) -> None:
         super().__init__(path)
-        self._passes_left, self._reach, self._share = passes, reach, 0.0
+        self._passes, self._reach, self._seconds_read = passes, reach, 0.0
         self._last, self.cut_short = math.inf, False
 
     def forwards(self, start: int = 0) -> Iterator[Frame]:
@@ -120,11 +119,8 @@ class _WatchedVideo(Video):
             yield frame
 
     def _watched(self, frames: Iterator[Frame]) -> Iterator[tuple[Frame, bool]]:
-        """Each pass takes an equal part of what is left of the bar, which so never falls back."""
-        before, part = self._share, (1 - self._share) / max(self._passes_left, 1)
-        self._passes_left, first = self._passes_left - 1, None
+        before = None
         for frame in frames:
-            first = frame.time if first is None else first
-            done = min(abs(frame.time - first) / self.duration, 1) if self.duration else 0
-            self._share = before + part * done
-            yield frame, self._reach(self._share)
+            self._seconds_read += 0 if before is None else abs(frame.time - before)
+            before, total = frame.time, self._passes * self.duration
+            yield frame, self._reach(min(self._seconds_read / total, 1) if total else 0)

@@ -27,6 +27,11 @@ def track_file(
     )
 
 
+def passes_of(two_way: bool, people: int | None) -> int:
+    """How often `track_file` reads each frame."""
+    return 3 if two_way else 2 if people else 1
+
+
 def track_two_way(video: Video, tracker: Tracker, pose_score: PoseScore) -> Iterator[TrackedFrame]:
     """The frames in their own order; `tracker` gives the model and the options."""
     model = tracker.model

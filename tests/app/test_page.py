@@ -16,7 +16,7 @@ from starlette.websockets import WebSocketDisconnect
 
 from nosepose import InputError, NosePose
 from nosepose.app.analysis import analyse
-from nosepose.app.cards import render
+from nosepose.app.cards import Card, render
 from nosepose.app.choices import Choices
 from nosepose.app.guard import OwnPageOnly
 from nosepose.app.routes import MOST_FILES, Routes
@@ -134,17 +134,27 @@ def stop(job):
 def shaking(path, frames=50):
     """The nose is best shown in the middle, so two-way tracking has frames on both sides."""
     yaws = 10 * np.sin(np.arange(frames) / 25 * 4 * np.pi)
-    scores = 0.9 - 0.005 * np.abs(np.arange(frames) - frames // 2)
+    scores = 1 - 0.004 * np.abs(np.arange(frames) - frames // 2)
     noses = (Nose(100, yaw=round(y), score=s) for y, s in zip(yaws, scores, strict=True))
     return write_exact(path, map(scene, noses))
 
 
+PASSES = {"live": Choices(), "people": Choices(people=1), "two-way": Choices(smoothing="two-way")}
+
+
+@pytest.fixture
+def unplotted(monkeypatch):
+    """Plots take longer than the scripted clips."""
+    monkeypatch.setattr(Card, "summarise", lambda *_: None)
+
+
 @pytest.mark.parametrize(
-    ("smoothing", "share"), [("live", 0.25), ("two-way", 0.1), ("two-way", 0.2), ("two-way", 0.4)]
+    ("mode", "share"),
+    [("live", 0.25), ("people", 0.1), *(("two-way", share) for share in (0.1, 0.2, 0.3, 0.4))],
 )
-def test_stopping_keeps_the_frames_so_far_in_any_pass(tmp_path, smoothing, share):
+def test_stopping_keeps_the_frames_so_far_in_any_pass(tmp_path, unplotted, mode, share):
     shaking(tmp_path / "a.mkv")
-    job, choices = WatchedJob(tmp_path, share, stop), Choices(smoothing=smoothing)
+    job, choices = WatchedJob(tmp_path, share, stop), PASSES[mode]
 
     cut, never = analysed(ScriptedModel(), tmp_path, ["a.mkv", "b.mkv"], choices, job)
 
@@ -154,12 +164,13 @@ def test_stopping_keeps_the_frames_so_far_in_any_pass(tmp_path, smoothing, share
     assert never.note == "Stopped before this file." and job.shares == sorted(job.shares)
 
 
-def test_the_two_way_bar_only_grows_and_gets_to_its_end(tmp_path):
+@pytest.mark.parametrize("mode", PASSES)
+def test_the_bar_grows_evenly_to_its_end(tmp_path, unplotted, mode):
     shaking(tmp_path / "a.mkv")
     job = WatchedJob(tmp_path)
-    analysed(ScriptedModel(), tmp_path, ["a.mkv"], Choices(smoothing="two-way"), job)
+    analysed(ScriptedModel(), tmp_path, ["a.mkv"], PASSES[mode], job)
     assert 0 <= np.diff(job.shares).min() <= np.diff(job.shares).max() < 0.05
-    assert job.shares[-1] > 0.95
+    assert job.shares[-1] > 0.95 > job.shares[-10]
 
 
 def test_discarding_ends_a_run_and_deletes_what_it_wrote_last(tmp_path):
