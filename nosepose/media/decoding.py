@@ -15,6 +15,7 @@ from av.video.reformatter import VideoReformatter
 from nosepose.errors import InputError
 from nosepose.files import checked_size
 from nosepose.media.damage import Damage
+from nosepose.media.deinterlacing import Deinterlacer
 from nosepose.media.pictures import Orientation, check_size, eight_bits, white_level
 
 MAX_FRAME_PIXELS = 70_000_000
@@ -61,7 +62,7 @@ class Decoder:
         """AVI stores only decoding times, from which FFmpeg guesses the others out of order."""
         self.damage = Damage(path, stream, self.rate)
         """What `pictures` has met so far."""
-        self._converter = VideoReformatter()
+        self._converter, self._deinterlaced = VideoReformatter(), Deinterlacer()
 
     def close(self) -> None:
         self._container.close()
@@ -127,10 +128,11 @@ class Decoder:
         return True
 
     def rgb(self, picture: av.VideoFrame) -> np.ndarray:
-        """Upright, and with square pixels. EOFError if the picture cannot be had so."""
+        """Deinterlaced, upright and with square pixels. EOFError if it cannot be had so."""
         try:
             width = self._square_width(picture.width, picture.height)
-            plain = self._in_eight_bits(picture) if _is_deep_grey(picture) else picture
+            plain = self._deinterlaced(picture)
+            plain = self._in_eight_bits(plain) if _is_deep_grey(plain) else plain
             converted = self._converter.reformat(plain, width, picture.height, "rgb24")
         except InputError:
             raise EOFError(f"a frame is over the limit of {MAX_FRAME_PIXELS:,} pixels") from None

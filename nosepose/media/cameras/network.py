@@ -15,6 +15,7 @@ from nosepose.errors import InputError
 from nosepose.media.cameras.addresses import Address
 from nosepose.media.cameras.receiving import Arrival, Connection, Receiver
 from nosepose.media.decoding import orientation, square_width
+from nosepose.media.deinterlacing import Deinterlacer
 from nosepose.media.video import Frame
 
 _FIRST_PICTURE = 30  # seconds, since a camera's key frames can be far apart
@@ -31,6 +32,7 @@ def network_frames(
     if not isinstance(reconnect, Real) or not float(reconnect) >= 0:
         raise InputError(f"reconnect is {reconnect!r}; give the seconds to keep trying for")
     stop, clock, converter = stop or threading.Event(), _Clock(), VideoReformatter()
+    deinterlaced = Deinterlacer()
     with closing(Receiver(address)) as receiver:
         for index in itertools.count():
             since = time.perf_counter()
@@ -47,7 +49,8 @@ def network_frames(
                     )
             picture, arrival = newest
             width = square_width(address, picture.width, picture.height, arrival.connection.aspect)
-            rgb = converter.reformat(picture, width, picture.height, "rgb24").to_ndarray()
+            plain = deinterlaced(picture)
+            rgb = converter.reformat(plain, width, picture.height, "rgb24").to_ndarray()
             yield Frame(index, clock.time(picture, arrival), orientation(picture).upright(rgb))
 
 
