@@ -44,7 +44,7 @@ class AnglePlot:
 
     def mark(self, nose: int, kind: str, start: float, end: float) -> None:
         """Shade a "nod" on the pitch, or a "shake" on the yaw, in that id's colour."""
-        self._marks[nose, kind].append((start, end - start))
+        self._marks[nose, kind].append((start, end))
 
     def save(self, path: Path, title: str, joined: bool = True) -> None:
         figure = self.figure(title, joined)
@@ -54,7 +54,8 @@ class AnglePlot:
 
     def figure(self, title: str, joined: bool = True) -> "Figure":
         """`joined` draws lines, broken where a nose is away; otherwise dots."""
-        from matplotlib.figure import Figure  # slow to import
+        from matplotlib.collections import PolyCollection  # slow to import
+        from matplotlib.figure import Figure
         from matplotlib.patches import Patch
 
         figure = Figure(figsize=(10, 6), layout="constrained")
@@ -69,9 +70,17 @@ class AnglePlot:
                 (line,) = panel.plot(rows[:, 1], angles, lw=1.2, ms=2, **style)
             legend[f"id {nose}" if nose in styles else more] = line
         for (nose, kind), spans in self._marks.items():
-            panel, colour = panels[KINDS[kind]], styles.get(nose, others)["color"]
-            across = panel.get_xaxis_transform()
-            panel.broken_barh(spans, (0, 1), transform=across, color=colour, alpha=0.2, lw=0.5)
+            rows = np.array(self._tracks[nose]).reshape(-1, _ROW)
+            times, angles = rows[:, 1], rows[:, 2 + KINDS[kind]]
+            starts, ends = np.array(spans).T
+            # Only as tall as the movement, so that it is plain whose it is.
+            bounds = np.c_[times.searchsorted(starts, "right") - 1, times.searchsorted(ends) + 1]
+            parts = [angles[max(first, 0) : last] for first, last in bounds]
+            lows, highs = np.array([(part.min() - 1, part.max() + 1) for part in parts]).T
+            corners = np.array([(starts, lows), (ends, lows), (ends, highs), (starts, highs)])
+            colour = styles.get(nose, others)["color"]
+            shades = PolyCollection(list(corners.transpose(2, 0, 1)), color=colour, alpha=0.3)
+            panels[KINDS[kind]].add_collection(shades)
         for kind in {kind for _, kind in self._marks}:
             shade = Patch(color="0.5", alpha=0.3, label=f"{kind}s")
             panels[KINDS[kind]].legend(handles=[shade], loc="upper right", fontsize="small")

@@ -13,11 +13,11 @@ KINDS = {"shake": 0, "nod": 1}
 _FEWEST_SWINGS = {"shake": 2, "nod": 1}  # one swing to the side is a glance
 _RATE = 60  # samples a second, whatever the video's
 _BLUR = 0.02  # seconds
-_SMALLEST, _LARGEST = 1.8, 50  # degrees of a swing
+_SMALLEST, _LARGEST = 2.1, 50  # degrees of a swing
 _ABOVE_NOISE = 5  # standard deviations, which counts for tables that were not smoothed
-_SHORTEST, _LONGEST = 0.06, 0.62  # seconds of a swing, at half its height
+_SHORTEST, _LONGEST = 0.06, 0.6  # seconds of a swing, at half its height
 _REACH = 0.6  # seconds in which a swing must get there, and back
-_LEAST_RETURN = 0.3  # of the way out; less is a turn that overshoots
+_LEAST_RETURN = 0.35  # of the way out; less is a turn that overshoots
 _PAUSE = 0.2  # seconds between swings that ends a gesture
 
 
@@ -31,12 +31,22 @@ class Gesture(NamedTuple):
 
 
 def gestures_in(series: Series) -> list[Gesture]:
-    """In the order of their starts."""
+    """In order. No two overlap."""
     found = []
     for part in series.stretches():
         if len(times := series.times[part]) > 2:
             found += _gestures(times, _own_angles(series.angles[part]))
-    return sorted(found, key=lambda gesture: gesture.start)
+    apart: list[Gesture] = []
+    for gesture in sorted(found, key=lambda gesture: gesture.start):
+        if apart and (last := apart[-1]).end > gesture.start:
+            if last.end - gesture.start > min(g.end - g.start for g in (last, gesture)) / 2:
+                later = gesture._replace(start=max(gesture.start, last.start))
+                apart[-1] = max(last, later, key=lambda one: one.size)
+                continue
+            middle = (last.end + gesture.start) / 2
+            apart[-1], gesture = last._replace(end=middle), gesture._replace(start=middle)
+        apart.append(gesture)
+    return apart
 
 
 def _own_angles(angles: np.ndarray) -> np.ndarray:
