@@ -119,7 +119,7 @@ class NosePose:
         min_score: float | None = None,
         max_uncertainty: float | None = None,
         two_way: bool = False,
-        smooth: bool = True,
+        smooth: float = True,
         tracking: bool = True,
         neutral: Neutral = None,
         people: int | None = None,
@@ -161,7 +161,7 @@ class NosePose:
     def tracker(
         self,
         *,
-        smooth: bool = True,
+        smooth: float = True,
         tracking: bool = True,
         neutral: Neutral = None,
         people: int | None = None,
@@ -174,7 +174,7 @@ class NosePose:
         video: str | Path | Video | Stream,
         *,
         two_way: bool = False,
-        smooth: bool = True,
+        smooth: float = True,
         tracking: bool = True,
         neutral: Neutral = None,
         people: int | None = None,
@@ -188,7 +188,8 @@ class NosePose:
             video: A file, a folder of numbered pictures, a camera's RTSP or HTTP address, or any
                 iterable of images or of (image, seconds) pairs.
             two_way: Start at a file's best frame, track both ways, and smooth without lag.
-            smooth: False gives each frame's raw pose and box.
+            smooth: False gives each frame's raw pose and box. A number up to 5 sets the strength:
+                True is 1, and more is steadier but keeps less of quick movements.
             tracking: False treats each frame as a photo: no steady ids, and no smoothing.
             neutral: The pose that counts as zero: a yaw, pitch and roll, a 3×3 rotation, or
                 "first" for each person's own first pose.

@@ -22,7 +22,7 @@ from rich.table import Table
 from benchmarks.folders import DATA
 from benchmarks.peers.meshes import FaceMesh
 from benchmarks.processes import NOSEPOSE, cost_of, cpu_name
-from benchmarks.tracking import clips, ids, speed
+from benchmarks.tracking import clips, gestures, ids, response, speed
 from benchmarks.tracking.result import MODES, Result
 from nosepose import NosePose, Poses
 from nosepose.datasets.clips import Clip
@@ -134,9 +134,9 @@ def lags(model: NosePose, folder: Path) -> Iterator[Result]:
                 gap = alone - stacked(run(model, path, **options), "angles")[:, 0]
                 known = np.isfinite(gap)
                 delays[mode].append(np.polyfit(steps[known], gap[known], 1)[0])
-        live, two_way = (float(np.mean(delays[mode])) for mode in MODES)
-        yield Result(f"turn at {peak}°/s, live: lag", f"{live:z.2f} frames", "< 2", abs(live) < 2)
-        yield Result(f"turn at {peak}°/s, two-way: lag", f"{two_way:z.2f} frames")
+        live, two_way = (1000 * float(np.mean(delays[mode])) / clips.RATE for mode in MODES)
+        yield Result(f"turn at {peak}°/s, live: lag", f"{live:z.0f} ms", "< 40", live < 40)
+        yield Result(f"turn at {peak}°/s, two-way: lag", f"{two_way:z.0f} ms")
 
 
 def beside_mediapipe(model: NosePose, path: Path, python: Path) -> Iterator[Result]:
@@ -198,7 +198,9 @@ def main(
     mediapipe: Annotated[Path | None, typer.Option(help="A Python that has Face Mesh.")] = None,
     landmarker: Annotated[Path | None, typer.Option(help="One with Face Landmarker.")] = None,
     minutes: Annotated[float, typer.Option(help="The memory test's length; 0 skips it.")] = 0,
-    only: Annotated[list[str] | None, typer.Option(help="clips, ids, speed or rendered.")] = None,
+    only: Annotated[
+        list[str] | None, typer.Option(help="clips, ids, speed, rendered, response or gestures.")
+    ] = None,
     pose: Path | None = None,
     detector: Path | None = None,
 ) -> None:
@@ -212,6 +214,8 @@ def main(
             "ids": ids.measure(model, videos),
             "speed": speed.measure(model, videos, Path(scratch), landmarker),
             "rendered": rendered(model, Path(scratch), minutes, models),
+            "response": response.measure(model, mediapipe),
+            "gestures": gestures.measure(model),
         }
         if unknown := set(only or ()) - parts.keys():
             raise typer.BadParameter(f"--only {min(unknown)}: choose from {', '.join(parts)}")

@@ -62,6 +62,7 @@ def camera(
         str | None, typer.Option(metavar="HOST:PORT", help="As --opentrack, to this address.")
     ] = None,
     smooth: options.SmoothOption = True,
+    smoothing: options.SmoothingOption = 1,
     tracking: options.TrackingOption = True,
     neutral: options.NeutralOption = None,
     people: options.PeopleOption = None,
@@ -83,7 +84,7 @@ def camera(
         positions,
         quality,
         landmarks,
-        smooth=smooth,
+        smooth=smooth * smoothing,
         tracking=tracking,
         neutral=zero,
         format=format,

@@ -15,6 +15,7 @@ import typer
 from nosepose.api import NosePose
 from nosepose.errors import InputError
 from nosepose.pipeline.runner import NothingReadError, Runner
+from nosepose.tracking.smoothing import STRONGEST
 
 Command = Callable[..., None]
 
@@ -73,6 +74,12 @@ MaxUncertaintyOption = Annotated[
     float | None, typer.Option(help="Keep only poses with at most this uncertainty, in degrees.")
 ]
 SmoothOption = Annotated[bool, typer.Option(help="Smooth a video's boxes and rotations.")]
+SmoothingOption = Annotated[
+    float,
+    typer.Option(
+        min=0, max=STRONGEST, help="Its strength: more is steadier, but keeps less of a quick nod."
+    ),
+]
 TrackingOption = Annotated[
     bool, typer.Option(help="Follow noses between frames; without it, each frame is a photo.")
 ]

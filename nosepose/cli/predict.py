@@ -43,6 +43,7 @@ def predict(
         bool, typer.Option("--two-way", help="Track from a video's best frame; smooth without lag.")
     ] = False,
     smooth: options.SmoothOption = True,
+    smoothing: options.SmoothingOption = 1,
     tracking: options.TrackingOption = True,
     neutral: options.NeutralOption = None,
     people: options.PeopleOption = None,
@@ -66,7 +67,7 @@ def predict(
         quality,
         landmarks,
         two_way,
-        smooth,
+        smooth * smoothing,
         tracking,
         zero,
         format=format,

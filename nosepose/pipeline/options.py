@@ -16,7 +16,7 @@ class Options(Schema):
     """Which columns there are, and how videos are tracked: see `NosePose.track`."""
 
     two_way: bool = False
-    smooth: bool = True
+    smooth: float = True
     tracking: bool = True
     neutral: Neutral = None
     people: int | None = field(default=None, kw_only=True)

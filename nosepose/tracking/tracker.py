@@ -20,7 +20,7 @@ from nosepose.inference.views import FusedViews
 from nosepose.media.photos import Photo, as_rgb
 from nosepose.media.video import Frame
 from nosepose.tracking.identity.seats import Seats
-from nosepose.tracking.smoothing import OneEuro, Sighting
+from nosepose.tracking.smoothing import Sighting, Smoother, checked_strength
 from nosepose.tracking.tracks import Noses, Tracks
 
 MOST_PEOPLE = 1000
@@ -55,7 +55,7 @@ class Tracker:
         self,
         model: Model,
         *,
-        smooth: bool = True,
+        smooth: float = True,
         tracking: bool = True,
         neutral: Neutral = None,
         people: int | None = None,
@@ -63,9 +63,9 @@ class Tracker:
         if people is not None:
             _check_people(people, tracking)
         self.people, self._seats = people, Seats(people) if people else None
-        self.model, self.smooth = model, smooth and tracking
+        self.model, self.smooth = model, checked_strength(smooth) * bool(tracking)
         self._tracks = Tracks(model.detector, model.min_face) if tracking else None
-        self._filter = OneEuro()
+        self._smoother = Smoother(self.smooth)
         self._time = -math.inf
         self.set_neutral(neutral)
 
@@ -102,8 +102,10 @@ class Tracker:
 
     def at(self, rgb: np.ndarray, time: float, noses: Noses) -> Poses:
         """The next frame's poses, for noses that have already been tracked."""
-        sighting = Sighting(time, noses, self._estimates(rgb, noses))
-        return self.report(self._filter(sighting) if self.smooth else sighting, rgb.shape)
+        if not self.smooth:
+            return self.report(Sighting(time, noses, self._estimates(rgb, noses)), rgb.shape)
+        step = self._smoother.step(rgb, time, noses, self._estimates)
+        return self.report(self._smoother.live(step), rgb.shape)
 
     def _as_in_a_photo(self, rgb: np.ndarray, faces: np.ndarray | None) -> Noses:
         if faces is None:

@@ -3,14 +3,18 @@
 from collections import deque
 from collections.abc import Iterator
 
+import numpy as np
+
+from nosepose.inference.pose_model import Estimates
 from nosepose.media.video import BrokenVideoError, Frame, Video
 from nosepose.tracking.following import find_start
 from nosepose.tracking.quality import FAVOUR_FRONTAL, PoseScore
-from nosepose.tracking.smoothing import LOOK_AROUND, Neighbour, Sighting, centred_fit
+from nosepose.tracking.smoothing import Sighting, Smoother, Step
 from nosepose.tracking.tracker import TrackedFrame, Tracker
+from nosepose.tracking.tracks import Noses
 from nosepose.tracking.whole_file import joined_noses
 
-_MOST_AHEAD = 20  # frames held back, which at a high frame rate is less than LOOK_AROUND
+_MOST_AHEAD = 20  # frames held back, which at a high frame rate is less than it would look ahead
 
 
 def track_file(
@@ -36,29 +40,39 @@ def track_two_way(video: Video, tracker: Tracker, pose_score: PoseScore) -> Iter
     """The frames in their own order; `tracker` gives the model and the options."""
     model = tracker.model
     start = find_start(video, model, "best", pose_score)
-    seen = (
-        (frame, Sighting(frame.time, noses, model.pose_model(frame.rgb, noses.boxes)))
-        for frame, noses in joined_noses(video, model, tracker.people, start)
-    )
-    for frame, sighting in _smoothed(seen) if tracker.smooth else seen:
+    tracked = joined_noses(video, model, tracker.people, start)
+
+    def estimate(rgb: np.ndarray, noses: Noses) -> Estimates:
+        return model.pose_model(rgb, noses.boxes)
+
+    if tracker.smooth:
+        smoother = Smoother(tracker.smooth)
+        steps = ((f, smoother.step(f.rgb, f.time, noses, estimate)) for f, noses in tracked)
+        seen = _smoothed(steps, smoother)
+    else:
+        seen = ((f, Sighting(f.time, noses, estimate(f.rgb, noses))) for f, noses in tracked)
+    for frame, sighting in seen:
         poses = tracker.report(sighting, frame.rgb.shape)
         yield TrackedFrame(frame.index, frame.time, poses, frame.rgb)
 
 
-def _smoothed(seen: Iterator[tuple[Frame, Sighting]]) -> Iterator[tuple[Frame, Sighting]]:
-    waiting: deque[tuple[Frame, Sighting]] = deque()
-    neighbours: deque[Neighbour] = deque(maxlen=2 * _MOST_AHEAD + 1)
+def _smoothed(
+    steps: Iterator[tuple[Frame, Step]], smoother: Smoother
+) -> Iterator[tuple[Frame, Sighting]]:
+    waiting: deque[tuple[Frame, Step]] = deque()
+    around: deque[Step] = deque(maxlen=2 * _MOST_AHEAD + 1)
 
     def release() -> tuple[Frame, Sighting]:
-        frame, sighting = waiting.popleft()
-        return frame, centred_fit(sighting, neighbours)
+        frame, step = waiting.popleft()
+        return frame, smoother.two_way(step, around)
 
     broken = None
     try:
-        for frame, sighting in seen:
-            waiting.append((frame, sighting))
-            neighbours.append(Neighbour.of(sighting))
-            while len(waiting) > _MOST_AHEAD or frame.time - waiting[0][0].time >= LOOK_AROUND:
+        for frame, step in steps:
+            waiting.append((frame, step))
+            around.append(step)
+            until = frame.time - smoother.look_ahead
+            while len(waiting) > _MOST_AHEAD or waiting[0][0].time <= until:
                 yield release()
     except BrokenVideoError as error:
         broken = error

@@ -170,7 +170,7 @@ def test_changed_inputs_and_drawings_are_worked_on_again(no_plots, worked):
 
 
 OPTIONS = ["--fov=50", "--min-face=48", "--no-smooth", "--no-tracking", "--two-way"]
-OPTIONS += ["--quality", "--positions", "--landmarks", "--draw=out/drawn"]
+OPTIONS += ["--smoothing=2", "--quality", "--positions", "--landmarks", "--draw=out/drawn"]
 
 
 @pytest.mark.parametrize("change", [*OPTIONS, "pose", "detector", "program"])

@@ -49,7 +49,7 @@ def test_a_face_on_its_side_is_found_after_the_first_frame():
 
 def test_a_followed_face_costs_one_pass_of_the_head_view_a_frame():
     model, passes = NosePose(), []
-    tracker, rgb = model.tracker(), with_head(640, 360)[200:520, 480:800]
+    tracker, rgb = model.tracker(smooth=False), with_head(640, 360)[200:520, 480:800]
     tracker.update(rgb, 0)
     model.detector.proposals = lambda *_: (np.empty((0, 4)), np.empty(0))
     counted(model.detector.head, "network", passes, len)

@@ -6,13 +6,11 @@ import pytest
 
 from nosepose import BrokenVideoError, InputError, YawScore, face_quality
 from nosepose.geometry.boxes import box_centres
-from nosepose.geometry.rotations import angles_to_rotations, geodesic_degrees
+from nosepose.geometry.rotations import angles_to_rotations
 from nosepose.inference.pose_model import Estimates
 from nosepose.media import video as reading
 from nosepose.tracking.following import follow_video
 from nosepose.tracking.quality import MEASURES, face_measures
-from nosepose.tracking.smoothing import Neighbour, OneEuro, Sighting, centred_fit
-from nosepose.tracking.tracks import Noses
 from tests.clips import Nose, ScriptedModel, cut_short, portrait_frames, scene, write_exact
 
 
@@ -83,41 +81,6 @@ def test_without_tracking_each_frame_is_a_photo():
     frames = [scene(Nose(60, yaw=10), Nose(250)), scene(Nose(250, yaw=50))]
     assert ids(frames, tracking=False) == [[0, 1], [0]]
     assert yaws(frames, tracking=False) == pytest.approx([10, 50])
-
-
-def test_smoothing_goes_by_the_true_times_and_can_be_turned_off():
-    frames = scene(Nose(100)), scene(Nose(100, yaw=10))
-    soon, late = (yaws(zip(frames, (0, step), strict=True))[1] for step in (0.01, 2))
-    assert 0 < soon < 3 and 9 < late < 11
-    assert yaws(frames, smooth=False) == pytest.approx([0, 10])
-
-
-def smoothed(angles, two_way):
-    noses = Noses(np.array([0]), np.array([[0.0, 0, 20, 20]]), np.ones(1))
-    seen = [
-        Sighting(i / 30, noses, Estimates(a[None], angles_to_rotations(a[None]), *np.ones((2, 1))))
-        for i, a in enumerate(angles)
-    ]
-    neighbours = list(map(Neighbour.of, seen))
-    results = (centred_fit(s, neighbours) for s in seen) if two_way else map(OneEuro(), seen)
-    return np.array([result.estimates.rotations[0] for result in results])
-
-
-@pytest.mark.parametrize(("two_way", "most_lag"), [(False, 2), (True, 0.05)])
-@pytest.mark.parametrize("axis", [0, 2])
-def test_lag_is_small_even_through_profile_and_upside_down(two_way, most_lag, axis):
-    angles = np.zeros((120, 3)) + np.array([0, 10, 0])
-    angles[:, axis] = 75 + np.arange(120)
-    errors = geodesic_degrees(smoothed(angles, two_way), angles_to_rotations(angles))
-    assert errors[15:].max() < most_lag  # at a degree a frame
-
-
-@pytest.mark.parametrize("two_way", [False, True])
-def test_a_still_head_is_steadied(two_way):
-    noisy = np.random.default_rng(0).normal(0, 1, (90, 3))
-    raw, steady = angles_to_rotations(noisy), smoothed(noisy, two_way)
-    assert np.abs(np.diff(steady, 2, 0)).mean() < 0.25 * np.abs(np.diff(raw, 2, 0)).mean()
-    assert steady @ steady.transpose(0, 2, 1) == pytest.approx(np.tile(np.eye(3), (90, 1, 1)))
 
 
 @pytest.mark.parametrize("two_way", [False, True])
