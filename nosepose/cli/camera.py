@@ -112,7 +112,7 @@ def camera(
 
         outputs: list[Output] = []
         if opentrack or send_to is not None:
-            outputs.append(_sending(send_to or udp.HOST, model, tracking))
+            outputs.append(_sending(send_to or udp.HOST, model, tracking and not people))
         if draw:
             outputs.append(_window(tracker, stop.set))
         if record:

@@ -29,6 +29,7 @@ _CORRECTION = 0.7  # of the way to the detector's box: less is steadier, but tra
 _AS_CLEAR = 0.92  # of a nose's recent score
 _SURE = 0.7  # of the way from the threshold to 1: a new nose with this score is shown at once
 _PROOF = 0.1  # seconds at a score of 1; a lower one must last longer
+_PROOF_IF_KNOWN = 0.03  # the same for a face that is recognised
 _TRACE = 0.02  # the score that a face needs under a known crown
 _CENTRED, _OFF_CENTRE = 0.08, 0.2  # face sizes by which a close-up may miss its nose
 _CHEEK, _HEAD = 0.6, 1.0  # face sizes from its tip
@@ -164,7 +165,7 @@ class Tracks:
         for track in unnamed:
             margin = (track.score - self._threshold) / (1 - self._threshold)
             track.proof += _PROOF if track.score >= self._sure else margin * min(step, _PROOF)
-        self._name(rgb, time, unnamed)
+        self._name(rgb, time, [track for track in unnamed if track.proof >= _PROOF_IF_KNOWN])
         shown = {track.person.id: track for track in self._tracks if track.person}
         return self._show(rgb, time, [shown[number] for number in sorted(shown)])
 

@@ -46,7 +46,7 @@ def test_a_picture_on_the_wall_does_not_steer_before_the_player_sits_down():
 
 @pytest.mark.parametrize("early", [LARGE_POSTER, BEHIND, (2, 90, 110, True)])
 def test_a_late_player_takes_over_for_good(early):
-    acts = (5, early), (2.5, early, PLAYER), (0.5, early), (2, early, PLAYER)
+    acts = (5, early), (2.5, early, PLAYER), (9, early), (2, early, PLAYER)
     _, arrived, covered, back = steering(*acts)
     assert (arrived[-1], covered, back) == (320, [], [320])
 
@@ -59,3 +59,8 @@ def test_the_seat_passes_to_a_new_id_at_once_and_to_a_bystander_who_sits_down_in
     assert steering((2, PLAYER, POSTER), (0.1, (7, 330, 150, True), POSTER)) == [[320], [330]]
     seated = (2, 310, 140, True)
     assert steering((2, PLAYER, BEHIND), (2, seated), (2, seated)) == [[320], [], [310]]
+
+
+def test_a_newcomer_steers_from_another_place_only_until_the_player_is_back():
+    acts = (2, PLAYER), (2, BESIDE), (2, BESIDE), (2, BESIDE, PLAYER)
+    assert steering(*acts) == [[320], [], [90], [320]]

@@ -15,7 +15,7 @@ _SHIFT, _TURN, _LIFE = 0.05, 5, 0.3  # face sizes or degrees from its first pose
 _NEARER = 1.3  # times the face size
 _SEAT = 1.0  # face sizes from where the player was
 _SWAP = 3.0  # seconds that a bystander must spend in the empty seat
-_BACK, _FORGET = 1.0, 60.0  # seconds away before an earlier player, or anyone, may take over
+_BACK, _FORGET = 15.0, 60.0  # seconds away before an earlier player, or anyone near, may steer
 
 
 @dataclass(eq=False)
@@ -32,6 +32,8 @@ class _Face:
     """Seconds: in view, away from its first pose, and in the empty seat."""
     bystander: bool = False
     played: bool = False
+    replaced: "_Face | None" = None
+    """The player in whose absence this one began to steer, from another place."""
 
     @property
     def size(self) -> float:
@@ -54,7 +56,7 @@ class Player:
     """A face within reach of the desk steers at once, and one beyond it once it has moved."""
 
     def __init__(self, tracked: bool = True) -> None:
-        """If the poses are not `tracked`, their ids mean nothing, and faces are known by place."""
+        """Unless the poses are `tracked`, with an id for each person, faces are known by place."""
         self._tracked = tracked
         self._faces: dict[object, _Face] = {}
         self._player: _Face | None = None
@@ -70,6 +72,10 @@ class Player:
             away = player is not None and player.seen < time
             face.sat = (face.sat + step) * bool(player and away and face.in_place_of(player))
             if face is not player and self._succeeds(face, away):
+                missed = player and away and player.alive and player.near
+                face.replaced = (
+                    player if player and missed and not face.in_place_of(player) else None
+                )
                 self._player, face.played = face, True
         if self._player not in faces:
             return poses[[]]
@@ -85,11 +91,12 @@ class Player:
             return not face.bystander or (face.alive and face.sat >= _SWAP)
         gone = self._time - player.seen
         nearer = face.near and face.size > _NEARER * player.size
-        if face.played and face.near and face.alive and gone > _BACK:
+        if face is player.replaced:
             return True
         if player.near and player.alive:
             sat_down = nearer and face.central and not player.central and face.stayed >= _WAIT
-            return sat_down or (gone > _FORGET and face.near and face.alive)
+            wait = _SWAP if not face.bystander else _BACK if face.played else _FORGET
+            return sat_down or (gone > wait and face.near and face.alive)
         # The one who steers may be a picture, or someone at the back who came first.
         if player.near:
             unmoved = player.stayed >= _WAIT and face.alive and face.size * _NEARER > player.size
