@@ -65,7 +65,10 @@ class AnglePlot:
         for nose in sorted(self._tracks, key=lambda nose: (nose not in styles, nose)):
             rows = np.array(self._tracks[nose]).reshape(-1, _ROW)
             rows = np.insert(rows, np.flatnonzero(np.diff(rows[:, 0]) > 1) + 1, np.nan, axis=0)
-            style = styles.get(nose, others) | ({} if joined else {"ls": "", "marker": "."})
+            away = np.r_[True, np.isnan(rows[:, 0]), True]
+            alone = away[:-2] & away[2:]  # as under a pulsed lamp: no line would show these
+            dots = {"marker": ".", "markevery": alone} if alone.any() else {}
+            style = styles.get(nose, others) | (dots if joined else {"ls": "", "marker": "."})
             for panel, angles in zip(panels, rows[:, 2:].T, strict=True):
                 (line,) = panel.plot(rows[:, 1], angles, lw=1.2, ms=2, **style)
             legend[f"id {nose}" if nose in styles else more] = line

@@ -91,7 +91,7 @@ def _same_shot(before: _Thumbnail, after: _Thumbnail) -> bool:
     reach = min(_SHIFT + math.ceil(_PAN * abs(after.time - before.time)), _FURTHEST)
     old, new = (cv2.GaussianBlur(t.samples.astype(np.float32), (0, 0), 1) for t in (before, after))
     least = old.std() / 8  # any two blank blocks match
-    new = cv2.copyMakeBorder(new, *[reach] * 4, cv2.BORDER_REPLICATE)
+    new = cv2.copyMakeBorder(new, reach, reach, reach, reach, cv2.BORDER_REPLICATE)
     votes, blocks = np.zeros((2 * reach + 1,) * 2, np.float32), 0
     for y, x in product(*(range(0, length - _BLOCK + 1, _BLOCK) for length in old.shape)):
         block = old[y : y + _BLOCK, x : x + _BLOCK]

@@ -48,6 +48,8 @@ class Search:
         self._detector, self._min_face = detector, min_face
         self._staged = detector if isinstance(detector, StagedDetector) else None
         self._shape: tuple[int, ...] = ()
+        self._credit = 0.0
+        """Work that may still be done in this frame. A debt is paid off in the next ones."""
 
     def __call__(
         self,

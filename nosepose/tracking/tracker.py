@@ -143,7 +143,7 @@ def _check_people(people: object, tracking: bool) -> None:
     if (
         isinstance(people, bool)
         or not isinstance(people, Integral)
-        or not 1 <= people <= MOST_PEOPLE
+        or not 1 <= int(people) <= MOST_PEOPLE
     ):
         raise InputError(f"people is {people!r}; give a whole number from 1 to {MOST_PEOPLE}")
     if not tracking:

@@ -28,6 +28,7 @@ _UNCHANGED, _ALIKE = 0.9, 0.5  # likenesses to a nose's template
 _CORRECTION = 0.7  # of the way to the detector's box: less is steadier, but trails a slow turn
 _AS_CLEAR = 0.92  # of a nose's recent score
 _SURE = 0.7  # of the way from the threshold to 1: a new nose with this score is shown at once
+_REGAIN = 0.2  # the same, for a close-up to bring back a lost one
 _PROOF = 0.1  # seconds at a score of 1; a lower one must last longer
 _PROOF_IF_KNOWN = 0.03  # the same for a face that is recognised
 _TRACE = 0.02  # the score that a face needs under a known crown
@@ -224,7 +225,8 @@ class Tracks:
         """A box, its score, and whether that is enough to say that the face is there."""
         box, score, miss = self._look(rgb, track, track.box)
         if not track.person:
-            return box, score, score >= self._threshold
+            margin = _REGAIN * (1 - self._threshold) * track.regained
+            return box, score, score >= self._threshold + margin
         if miss > _OFF_CENTRE:
             box, score, _ = self._look(rgb, track, box)
         if score < self._sure and track.crown and (under := track.crown.nose(rgb, time)):

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from nosepose.geometry.boxes import box_centres
+from nosepose.results.angle_plot import AnglePlot
 from nosepose.tracking.identity.appearance import EVEN, appearance, differences
 from tests.clips import Nose, ScriptedModel, scene, write_exact
 from tests.tracking.test_people import places
@@ -126,3 +127,12 @@ def test_given_faces_come_in_their_order_and_keep_their_ids():
     assert tracker.update(picture, 0.12, faces=[right]).ids.tolist() == [1]
     untracked = model.tracker(tracking=False).update(picture, 0, faces=[right, left])
     assert box_centres(untracked.boxes)[:, 0] == pytest.approx([260, 60], abs=1)
+
+
+def test_the_plot_shows_poses_that_stand_alone_between_blank_frames():
+    plot = AnglePlot()
+    for frame in 0, 2, 4, 5:
+        plot.add(frame, frame / 25, np.array([0]), np.ones((1, 3)))
+    (line,) = plot.figure("").axes[0].lines
+    assert line.get_marker() == "."
+    assert line.get_xdata()[line.get_markevery()] == pytest.approx([0, 0.08])

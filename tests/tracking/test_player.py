@@ -64,3 +64,8 @@ def test_the_seat_passes_to_a_new_id_at_once_and_to_a_bystander_who_sits_down_in
 def test_a_newcomer_steers_from_another_place_only_until_the_player_is_back():
     acts = (2, PLAYER), (2, BESIDE), (2, BESIDE), (2, BESIDE, PLAYER)
     assert steering(*acts) == [[320], [], [90], [320]]
+
+
+def test_a_far_player_who_is_late_takes_over_from_a_bystander_and_may_be_covered():
+    far = (0, 320, 80, True)
+    assert steering((3, BEHIND), (3, BEHIND, far), (9, BEHIND)) == [[100], [100, 320], []]

@@ -90,18 +90,18 @@ class Player:
         if away and face.in_place_of(player):  # the player under a new id, or the next one
             return not face.bystander or (face.alive and face.sat >= _SWAP)
         gone = self._time - player.seen
-        nearer = face.near and face.size > _NEARER * player.size
+        nearer = (face.near or not player.near) and face.size > _NEARER * player.size
+        given_up = gone > (_SWAP if not face.bystander else _BACK if face.played else _FORGET)
         if face is player.replaced:
             return True
         if player.near and player.alive:
             sat_down = nearer and face.central and not player.central and face.stayed >= _WAIT
-            wait = _SWAP if not face.bystander else _BACK if face.played else _FORGET
-            return sat_down or (gone > wait and face.near and face.alive)
+            return sat_down or (given_up and face.near and face.alive)
         # The one who steers may be a picture, or someone at the back who came first.
         if player.near:
             unmoved = player.stayed >= _WAIT and face.alive and face.size * _NEARER > player.size
-            return face.may_play and (unmoved or (nearer and face.alive))
-        return nearer or (gone > _SWAP and face.may_play)
+            return face.may_play and (unmoved or ((nearer or given_up) and face.alive))
+        return face.may_play and (nearer or given_up)
 
     def _noted(self, poses: Poses, row: int, time: float, step: float) -> _Face:
         box, rotation = poses.boxes[row].tolist(), poses.apparent_rotations[row]

@@ -42,7 +42,7 @@ class Seats:
         step, self._time = max(time - self._time, 0), time
         ids, areas = noses.ids.tolist(), box_areas(noses.boxes).tolist()
         for person, area in zip(ids, areas, strict=True):
-            claim = self._claims[person] = self._claims.pop(person, None) or _Claim(time, time)
+            claim = self._claims[person] = self._claims.pop(person, _Claim(time, time))
             claim.weight += (area - claim.weight) * -math.expm1(-step / _SETTLING)
             claim.seen, claim.area = time, area
         standing = [person for person in ids if person not in self.numbers]
