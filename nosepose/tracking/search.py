@@ -1,8 +1,9 @@
 """Searching for new faces a little in every frame, first where the picture has changed."""
 
 import math
+from collections import deque
 from collections.abc import Sequence
-from itertools import pairwise, product
+from itertools import chain, pairwise, product
 from typing import NamedTuple
 
 import cv2
@@ -23,6 +24,8 @@ _AFTER_A_JOLT = 3  # times the work
 _UNCHANGED_PRIORITY, _UNCHANGED_COST = 0.02, 2
 _EXPECTED = 3  # priority added for the size of a missing face, and again for its place
 _TURNED = 0.15  # the priority of a tile on its side
+_LIKELY, _CLEARER = 0.7, 0.1  # scores of proposals
+_REFUSAL = 2.0  # seconds
 _SAMPLE_STEP = 8  # pixels of the finest level
 _CHANGE, _LEAST_CHANGE = 0.25, 4  # of the picture's contrast, and grey levels
 _NOTHING = Detections(np.empty((0, 4)), np.empty(0))
@@ -48,8 +51,8 @@ class Search:
         self._detector, self._min_face = detector, min_face
         self._staged = detector if isinstance(detector, StagedDetector) else None
         self._shape: tuple[int, ...] = ()
-        self._credit = 0.0
-        """Work that may still be done in this frame. A debt is paid off in the next ones."""
+        self._clock = self._credit = 0.0
+        """Seconds so far, and the work left for this frame; a debt is paid off in the next ones."""
 
     def __call__(
         self,
@@ -79,6 +82,9 @@ class Search:
         if allowance >= 2 * self._work and step >= sweep:
             return self._whole(rgb)
         self._ages += step
+        self._clock += step
+        while self._refused and self._refused[0][2] < self._clock:
+            self._refused.popleft()
         self._credit = min(self._credit, 0) + allowance
         if self._credit <= 0:
             return _NOTHING
@@ -114,6 +120,8 @@ class Search:
         self._credit = 0.0
         self._waiting: list[tuple[float, list[float], int]] = []
         """Proposals still to be judged, the best last."""
+        self._refused: deque[tuple[list[float], float, float]] = deque()
+        """False proposals, each with the score and the time from which it is judged again."""
         self._samples = self._reference = self._sampled(rgb)
         return self._detector(rgb, self._min_face)
 
@@ -167,12 +175,18 @@ class Search:
         self, detector: StagedDetector, rgb: np.ndarray, known: Sequence[list[float]]
     ) -> Detections:
         score, box, turn = self._waiting.pop()
-        if any(same_nose(box, other) for other in known):
+        refused = (old for old, limit, _ in self._refused if score < limit)
+        if any(same_nose(box, other) for other in chain(known, refused)):
             return _NOTHING
         found = detector.judged(rgb, Detections(np.array([box]), np.array([score])), turn)
-        if not len(found.scores):  # faces are worth the work, or a crowd would take long to find
+        if len(found.scores):  # faces count for less, or a crowd would take long to find
+            self._credit -= _JUDGING / (1 + len(known))
+        else:
             self._credit -= _JUDGING
-        self._credit -= _JUDGING / (1 + len(known))
+            # Clutter must not hold up the other tiles: its next piece waits for the next visit.
+            self._waiting = [other for other in self._waiting if other[0] >= _LIKELY]
+            if score < _LIKELY:
+                self._refused.append((box, score + _CLEARER, self._clock + _REFUSAL))
         return found
 
 

@@ -7,6 +7,7 @@ import pytest
 from nosepose import NosePose
 from nosepose.datasets.rendering.renderer import render
 from nosepose.geometry.boxes import box_centres
+from nosepose.inference.detectors import Detections
 from tests.clips import texture
 
 ROOM = np.dstack([texture(1, 1280, 720, 160)] * 3)
@@ -64,3 +65,20 @@ def test_a_covered_nose_keeps_its_id_and_its_pose():
     seen = [tracker.update(rgb, i / 30) for i, rgb in enumerate([clear] * 3 + [covered] * 20)]
     assert [poses.ids.tolist() for poses in seen] == [[0]] * 23
     assert seen[-1].nose_visible[0] < 0.5 < seen[0].nose_visible[0]
+
+
+def test_clutter_neither_holds_up_the_search_nor_hides_a_faint_face():
+    model, judged = NosePose(), []
+    boxes = np.array([[10.0 + 30 * i, 10, 22 + 30 * i, 22] for i in range(6)])
+    faint = Detections(boxes, np.linspace(0.6, 0.3, 6))
+    model.detector.proposals = lambda *_: faint
+    model.detector.judged = lambda _, found, turn: (
+        judged.append(found.scores[0]),
+        faint.where([]),
+    )[1]
+    tracker, per_frame = model.tracker(), []
+    for index in range(45):
+        tracker.update(ROOM[:50, :200], index / 30)
+        per_frame.append(len(judged))
+    assert np.diff(per_frame).max() <= 2
+    assert min(judged) == pytest.approx(0.3) and len(judged) <= 6 * 2  # once in each level
