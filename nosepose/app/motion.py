@@ -57,7 +57,7 @@ class Angles:
 
 
 def _timeline(plot: AnglePlot, path: Path) -> Timeline:
-    """The same figure, made small so that its text is large, with its legend below."""
+    """The same figure, made small so that its text is large, with its legends out of the way."""
     figure = plot.figure("")
     (beside,) = figure.legends
     names, rows = [text.get_text() for text in beside.get_texts()], 0
@@ -67,6 +67,12 @@ def _timeline(plot: AnglePlot, path: Path) -> Timeline:
         figure.legend(
             lines, names, loc="outside lower center", ncols=_LEGEND_COLUMNS, columnspacing=1
         )
+    for panel in figure.axes:
+        if shaded := panel.get_legend():
+            panel.set_title(
+                f"shaded: {shaded.get_texts()[0].get_text()}", loc="right", size=9, pad=3
+            )
+            shaded.remove()
     figure.set_size_inches(_INCHES, _INCHES + rows * _LEGEND_ROW_INCHES)
     figure.savefig(path, dpi=_DPI)
     top, bottom = (figure.axes[index].get_position() for index in (0, -1))
