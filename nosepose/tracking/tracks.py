@@ -248,7 +248,7 @@ class Tracks:
         else:
             boxes, scores = self._detector.follow(rgb, np.array([aim]))
         box = boxes[0].tolist()
-        miss = max(tips_apart(aim, box), abs(math.log(face_of(box)[2] / face_of(aim)[2])))
+        miss = _miss(aim, box)
         track.head = heads[0] if heads and miss < _CENTRED else None
         return box, float(scores[0]), miss
 
@@ -261,10 +261,16 @@ class Tracks:
                 continue
             # A search can infer a hidden nose from the rest of the face; a close-up is stricter.
             close = self._detector.follow(rgb, np.array([box])).scores[0]
-            if (score := min(score, float(close))) >= self._threshold:
+            score = min(score, float(close))
+            if score >= (self._sure if self._just_covered(box) else self._threshold):
                 self._tracks = [t for t in self._tracks if not same_nose(t.box, box)]
                 self._tracks.append(_Track.at(rgb, box, score, time))
                 known.append(box)
+
+    def _just_covered(self, box: list[float]) -> bool:
+        """Whether a detector of noses alone has just lost one here, as it does under a cover."""
+        lost = (track.box for track in self._tracks if not track.visible)
+        return not self._head_view and any(_miss(old, box) < _OFF_CENTRE for old in lost)
 
     def _drop_parts(self) -> None:
         """An ear or a cheek can pass for a covered face, so one beside a sure face must be sure."""
@@ -323,6 +329,11 @@ class Tracks:
                 person.add_look(appearance(rgb, track.box, boxes), time)
         ids, scores = [person.id for person in self.people], [track.score for track in tracks]
         return Noses(np.array(ids, int), np.array(boxes).reshape(-1, 4), np.array(scores, float))
+
+
+def _miss(aim: list[float], box: list[float]) -> float:
+    """In face sizes of distance, or as a share of the size."""
+    return max(tips_apart(aim, box), abs(math.log(face_of(box)[2] / face_of(aim)[2])))
 
 
 def _among(box: list[float], others: list[list[float]]) -> bool:
