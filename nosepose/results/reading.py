@@ -172,8 +172,8 @@ def _check(table: np.ndarray, place: str) -> None:
     }
     for fault, rows in faults.items():
         if rows.any():
-            frame, time = table[rows.argmax(), :2]
-            raise InputError(f"{place}: frame {frame:.0f}, at {time:g} s, {fault}")
+            frame, time = (f"{n:.10g}".replace("nan", "?") for n in table[rows.argmax(), :2])
+            raise InputError(f"{place}: frame {frame}, at {time} s, {fault}")
 
 
 def _recording(source: str, table: np.ndarray) -> Recording:

@@ -22,7 +22,7 @@ _EDGE_ON = 0.3  # the cosine at which a part of the face stops counting
 _OUTLIER = 2.0  # deviations of the residual: a blink, a moving lip or a hand counts for little
 _MOST_STEPS, _CONVERGED = 5, math.radians(0.15)
 _MOST_MISFIT = 0.4  # the residual, as a share of the face's contrast
-_LEAST_CONTRAST = 1.0  # grey levels
+_LEAST_CONTRAST = 0.3  # grey levels
 # Measuring against one key frame for a while is cheaper than frame to frame, and does not drift.
 _KEY_TURN, _KEY_FRAMES, _KEY_MISFIT = math.radians(4), 15, 0.2
 _WAYS = (1, 0), (0, 1)

@@ -134,7 +134,7 @@ class Smoother:
         now, reach = step.sighting.time, _FIT_TIME * self._strength
         states = []
         for nose in step.heads:
-            own = [s for s in around if nose in s.heads and s.sighting.time > now - reach]
+            own = [s for s in around if nose in s.heads and now - s.sighting.time < reach]
             offsets = (np.array([s.sighting.time for s in own]) - now) / reach
             states.append(_fitted(offsets[offsets < 1], [s.heads[nose] for s in own]))
         return _sighting(step, states)
