@@ -17,7 +17,7 @@ _OVERLAP = 0.3  # of the time that a true and a found gesture cover together
 def measure(model: NosePose, looks: Sequence[int] = LOOKS) -> Iterator[Result]:
     scripts = {look: conversation(look) for look in looks}
     truths = {str(rendered(angles, look)): events for look, (angles, events) in scripts.items()}
-    for mode, options in (MODES | {"unsmoothed": {"smooth": False}}).items():
+    for mode, options in MODES.items():
         found = [Summary(model.predict(path, threads=1, **options)).gestures for path in truths]
         for kind in KINDS:
             counts = [
@@ -27,8 +27,7 @@ def measure(model: NosePose, looks: Sequence[int] = LOOKS) -> Iterator[Result]:
             right, said, there = np.sum(counts, 0)
             precision, recall = right / max(said, 1), right / there
             measured = f"precision {precision:.1%} of {said}, recall {recall:.1%} of {there}"
-            verdict = ("≥ 90%", bool(min(precision, recall) >= 0.9)) if mode in MODES else ()
-            yield Result(f"{mode}: {kind}s", measured, *verdict)
+            yield Result(f"{mode}: {kind}s", measured, "≥ 90%", bool(min(precision, recall) >= 0.9))
 
 
 def _counts(events: list[Event], found: DataFrame) -> tuple[int, int, int]:

@@ -15,8 +15,8 @@ from nosepose import NosePose
 from nosepose.geometry.rotations import AXES, rotations_to_angles
 from nosepose.media.video import Video
 
-LOOKS = (1, 2, 3, 4)  # the constants were chosen on 101 to 106
-STRENGTHS = (2, 4)
+LOOKS = (1, 2, 3, 4)  # the constants were chosen on 101 to 106, and on photos
+STRENGTHS = (3,)
 _JUDGED = np.array(FREQUENCIES) <= 4
 
 

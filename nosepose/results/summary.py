@@ -4,7 +4,6 @@ import os
 import re
 from collections.abc import Iterable, Iterator
 from functools import cached_property
-from numbers import Real
 from pathlib import Path, PureWindowsPath
 from typing import TYPE_CHECKING, Any
 
@@ -44,10 +43,10 @@ class Summary:
     """
 
     def __init__(self, tables: Tables, *, facing: float = FACING) -> None:
-        if not (isinstance(facing, Real) and 0 < facing <= 180):
+        if not (isinstance(facing, int | float | np.number) and 0 < facing <= 180):
             raise InputError(f"facing is {facing!r}; give an angle above 0 and up to 180 degrees")
-        self._facing = facing
-        self._recordings = [
+        self._facing: float = facing
+        self._recordings: list[tuple[Recording, dict[int, list[Gesture]]]] = [
             (recording, {person: gestures_in(s) for person, s in recording.people.items()})
             for recording in read_recordings(tables)
         ]

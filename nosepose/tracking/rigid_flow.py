@@ -25,6 +25,7 @@ _MOST_MISFIT = 0.4  # the residual, as a share of the face's contrast
 _LEAST_CONTRAST = 0.3  # grey levels
 # Measuring against one key frame for a while is cheaper than frame to frame, and does not drift.
 _KEY_TURN, _KEY_FRAMES, _KEY_MISFIT = math.radians(4), 15, 0.2
+_NOD_GAIN = 1.12  # the rough face reads nods short: 89% on photos that were turned in 3D
 _WAYS = (1, 0), (0, 1)
 _RIDGE = 1e-3 * np.eye(8)
 
@@ -95,13 +96,15 @@ class RigidFlow:
             return None
         self._found = found = self._in_image(key.place)
         shift = found.x - x, found.y - y
-        return Motion(key.turn @ turn.T, shift, math.log(found.size / size), error)
+        turned = cv2.Rodrigues(key.turn @ turn.T)[0].ravel()
+        turned += (_NOD_GAIN - 1) * (turned @ self._sideways) * self._sideways
+        return Motion(cv2.Rodrigues(turned)[0], shift, math.log(found.size / size), error)
 
     def settle(self, rotation: np.ndarray) -> None:
         """Take the head's rotation, which says where the 3D face lies in a new key frame."""
         if not self._key or self._key.is_stale:
             self._key = _KeyFrame(self._view, rotation, self._in_view(self._boxed))
-            self._found = self._boxed
+            self._found, self._sideways = self._boxed, rotation[:, 0]
 
     def _in_view(self, place: Place) -> Place:
         (step, _, left), (_, _, top) = self._to_image.tolist()
