@@ -18,8 +18,12 @@ from typing import TextIO
 from nosepose.errors import InputError
 
 NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+ONLY_CAMERAS = (
+    "only `nosepose camera` and `track` read cameras, as in rtsp://USER:PASSWORD@HOST/PATH"
+)
 _SCRATCH_NAME = re.compile(r"(\.[0-9a-f]{8}-)[0-9a-f]{32}(\..*)?")
-_ADDRESS = re.compile(r"\s*([a-z][a-z0-9+.-]+:[/\\]|[^/\\:]{2,}:.*@)", re.IGNORECASE)
+# Also as it is mistyped: a scheme, a login that is no drive letter, or a password as a parameter.
+_ADDRESS = re.compile(r"(?i)\s*([a-z][a-z0-9+.-]+:[/\\]|[^:]{2,}:.*@|.*[?&_](pwd|pass\w*)=)")
 _LONGEST_STEM = 230  # bytes, which leaves room for a number and a suffix within 255
 _SYNC_EVERY = 0.5  # seconds
 
@@ -47,10 +51,12 @@ def checked_size(path: Path, kind: str = "file") -> int:
 def refuse_address(path: Path, kind: str = "file") -> None:
     """For one that is given in a file's place. It is not repeated if it might hold a password."""
     if _ADDRESS.match(text := str(path)) and not os.path.lexists(path):
-        raise InputError(
-            f"{'the address' if re.search('[@?=;]', text) else text}: no such {kind}; only "
-            "`nosepose camera` and `track` read cameras, as in rtsp://USER:PASSWORD@HOST/PATH"
-        )
+        name = "the address" if may_hold_secret(text) else text
+        raise InputError(f"{name}: no such {kind}; {ONLY_CAMERAS}")
+
+
+def may_hold_secret(address: str) -> bool:
+    return bool(re.search("[@?=;]", address))
 
 
 def identity(path: Path) -> object:

@@ -2,15 +2,36 @@
 
 import os
 import sys
-from typing import Annotated
+from itertools import pairwise
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
 from nosepose.cli import app as page
 from nosepose.cli import camera, export, inspection, label, predict, research, summary
 from nosepose.errors import InputError
+from nosepose.files import ONLY_CAMERAS, may_hold_secret
+from nosepose.media.cameras.addresses import is_address
+
+
+class _Commands(TyperGroup):
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        """Refuses a misplaced address first, since any later error would repeat its password."""
+        options = self.commands["camera"].params
+        with_value = {name for o in options if not getattr(o, "is_flag", True) for name in o.opts}
+        words = [w for arg in args for w in (arg.split("=", 1) if arg[:2] == "--" else [arg])]
+        for before, word in pairwise(["", *words]):
+            if is_address(word) and may_hold_secret(word):
+                if args[0] != "camera":
+                    raise InputError(f"an address is of no use here; {ONLY_CAMERAS}")
+                if before in with_value:
+                    raise InputError(f"{before} takes no address; give it a value of its own")
+        return super().parse_args(ctx, args)
+
 
 app = typer.Typer(
+    cls=_Commands,
     help="Head pose from the nose region alone.",
     no_args_is_help=True,
     add_completion=False,

@@ -4,6 +4,7 @@ import pytest
 
 from nosepose import InputError
 from nosepose.media.cameras.addresses import Address
+from tests.clips import invoke
 
 
 @pytest.mark.parametrize(
@@ -42,4 +43,18 @@ def test_the_name_holds_no_secret(text, name, url):
 def test_a_faulty_address_is_refused_and_not_repeated(text, cause):
     with pytest.raises(InputError, match=cause) as caught:
         Address.of(text)
+    assert "secret" not in str(caught.value)
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        *("{}", "label {}", "inspect {}", "export {}", "app {}", "train {}", "predict a --out={}"),
+        *("camera --record {}.mp4", "camera --resolution {}", "camera --pose={}"),
+        *("camera rtsp//me:secret@127.0.0.1:1/x", "camera 127.0.0.1:1/x?pwd=secret"),
+    ],
+)
+def test_a_misplaced_or_mistyped_address_is_refused_and_not_repeated(command):
+    with pytest.raises(InputError, match="address") as caught:
+        invoke(*command.format("rtsp://me:secret@127.0.0.1:1/x").split())
     assert "secret" not in str(caught.value)
