@@ -10,6 +10,7 @@ import typer
 from nosepose.cli import options
 from nosepose.errors import InputError
 from nosepose.files import identity
+from nosepose.results.reading import table_files
 from nosepose.results.summary import FACING, GESTURE_COLUMNS, PEOPLE_COLUMNS, Summary
 from nosepose.results.writers import check_destination, write_results
 
@@ -21,7 +22,7 @@ _TOO_WIDE = "start|end|_min|_max"  # for a terminal
 
 def summary(
     tables: Annotated[
-        list[Path], typer.Argument(readable=False, help="Result tables, as CSV or JSON.")
+        list[Path], typer.Argument(readable=False, help="Result tables, or folders of CSV tables.")
     ],
     out: options.OutOption = None,
     gestures: Annotated[
@@ -40,13 +41,20 @@ def summary(
     Times are in seconds and angles in degrees. Nods and shakes have not been checked against
     human coding.
     """
-    check_destination(out, tables, columns=PEOPLE_COLUMNS)
-    check_destination(gestures, tables, columns=GESTURE_COLUMNS, option="--gestures")
+    written = [identity(path) for path in (out, gestures) if path]
+    files = [
+        file
+        for table in tables
+        for file in table_files(table)
+        if file == table or identity(file) not in written  # as an earlier run left them there
+    ]
+    check_destination(out, files, columns=PEOPLE_COLUMNS)
+    check_destination(gestures, files, columns=GESTURE_COLUMNS, option="--gestures")
     if out and gestures and identity(out) == identity(gestures):
         raise InputError(f"--out and --gestures are both {out}; name two files")
     if plot and plot.exists() and not plot.is_dir():
         raise InputError(f"--plot {plot} is a file; name a folder")
-    motion = Summary(tables, facing=facing)
+    motion = Summary(files, facing=facing)
     people = motion.people
     if not out and sys.stdout.isatty():
         people = people.drop(columns=people.filter(regex=_TOO_WIDE).columns)

@@ -12,8 +12,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 import numpy as np
 
 from nosepose.errors import InputError
-from nosepose.files import checked_size
+from nosepose.files import checked_size, identity
 from nosepose.geometry.rotations import AXES
+from nosepose.media.photos import PHOTO_SUFFIXES, find_files
 from nosepose.media.video import VIDEO_SUFFIXES
 from nosepose.results.csv_rows import read_rows
 from nosepose.results.tables import unguard
@@ -23,7 +24,7 @@ if TYPE_CHECKING:
 
 Table: TypeAlias = "DataFrame | str | os.PathLike[str]"
 Tables: TypeAlias = "Table | Iterable[Table]"
-"""Result tables, or their CSV or JSON files."""
+"""Result tables, their CSV or JSON files, or folders of those."""
 
 LONGEST_STEP = 0.25
 """Seconds between two poses from which there is a gap, unless the video's frames are as rare."""
@@ -61,27 +62,52 @@ class Recording(NamedTuple):
 
 def read_recordings(tables: Tables) -> list[Recording]:
     """A source that is in several tables, as a camera may be, gets each table's name before it."""
-    import pandas as pd  # slow to import
-
-    one = isinstance(tables, pd.DataFrame | str | os.PathLike) or not isinstance(tables, Iterable)
-    found = []
-    for number, table in enumerate([tables] if one else tables, 1):
-        if isinstance(table, pd.DataFrame):
-            name = "the table" if one else f"table {number}"
-            rows = _dataframe_rows(table, name)
-        elif isinstance(table, str | os.PathLike):
-            name, rows = str(table), _file_rows(Path(table))
-        else:
-            raise InputError(f"a {type(table).__name__} is no table; give a DataFrame or a path")
-        found += [(name, recording) for recording in _recordings(rows, name)]
+    read = [(name, _recordings(rows, name)) for name, rows in _named_rows(tables)]
+    found = [(name, recording) for name, recordings in read for recording in recordings]
+    if read and not found:
+        names = read[0][0] + f" and {len(read) - 1} more" * (len(read) > 1)
+        raise InputError(f"{names}: no rows of a video; photos have no motion to summarise")
     counts = Counter(recording.source for _, recording in found)
     return [r._replace(source=f"{n}: {r.source}") if counts[r.source] > 1 else r for n, r in found]
 
 
+def _named_rows(tables: Tables) -> Iterator[tuple[str, Iterator[_Row]]]:
+    """Each file once."""
+    import pandas as pd  # slow to import
+
+    one = isinstance(tables, pd.DataFrame | str | os.PathLike) or not isinstance(tables, Iterable)
+    seen = set()
+    for number, table in enumerate([tables] if one else tables, 1):
+        if isinstance(table, pd.DataFrame):
+            name = "the table" if one else f"table {number}"
+            yield name, _dataframe_rows(table, name)
+        elif isinstance(table, str | os.PathLike):
+            for path in table_files(Path(table)):
+                rows = _file_rows(path)
+                if identity(path) not in seen:
+                    seen.add(identity(path))
+                    yield str(path), rows
+        else:
+            raise InputError(f"a {type(table).__name__} is no table; give a DataFrame or a path")
+
+
+def table_files(path: Path) -> list[Path]:
+    """A folder stands for its CSV files, as OpenFace's format has one for each input."""
+    if not os.path.isdir(path):  # noqa: PTH112 (Path.is_dir raises if it may not look)
+        return [path]
+    if not (found := find_files(path, {".csv"}, _unreadable)):
+        raise InputError(f"{path}: no CSV tables in this folder or below it")
+    return found
+
+
+def _unreadable(error: OSError) -> None:
+    raise InputError(f"{error.filename}: cannot be searched: {error.strerror}")
+
+
 def _file_rows(path: Path) -> Iterator[_Row]:
     checked_size(path, "table")
-    if path.suffix.lower() in VIDEO_SUFFIXES:
-        raise InputError(f"{path}: is a video; first run `nosepose predict` on it with --out")
+    if path.suffix.lower() in VIDEO_SUFFIXES | PHOTO_SUFFIXES:
+        raise InputError(f"{path}: is no table; first run `nosepose predict` on it with --out")
     return _json_rows(path) if path.suffix.lower() == ".json" else _csv_rows(path)
 
 
@@ -150,8 +176,8 @@ def _recordings(rows: Iterable[_Row], name: str) -> list[Recording]:
             table = table[np.lexsort((table[:, 2], table[:, 0]))]
             _check(table, f"{name}: {source}")
             recordings.append(_recording(source, table))
-    if not recordings:
-        raise InputError(f"{name}: has no rows of a video; photos have no motion to summarise")
+    if not sources:
+        raise InputError(f"{name}: has no rows; {_ADVICE}")
     return recordings
 
 

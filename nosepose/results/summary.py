@@ -35,7 +35,7 @@ _TYPES = {"source": object, "kind": object} | dict.fromkeys(
 
 
 class Summary:
-    """The motion in result tables: DataFrames, or CSV or JSON files. Photos are left out.
+    """The motion in result tables: DataFrames, files, or folders of CSVs. Photos are left out.
 
     Args:
         tables: One table or several.

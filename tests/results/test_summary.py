@@ -163,6 +163,21 @@ def test_one_source_in_two_tables_is_kept_apart(tmp_path):
     assert people.yaw_mean.tolist() == [1, 2, 0]
 
 
+def test_a_folder_gives_each_videos_table_once_and_may_hold_its_summary(tmp_path):
+    (tmp_path / "day2").mkdir()
+    with pytest.raises(InputError, match="no CSV tables"):
+        Summary(tmp_path)
+    saved(tmp_path / "a.csv", table())
+    saved(tmp_path / "day2/b.csv", table(source="b.mp4"))
+    saved(tmp_path / "photo.csv", table(source="c.jpg")[:1].assign(frame=None, time=None))
+    assert Summary([tmp_path, tmp_path / "a.csv"]).people.source.tolist() == ["a.mp4", "b.mp4"]
+    for _ in range(2):
+        invoke("summary", tmp_path, "--out", tmp_path / "s.csv")
+        assert [row["source"] for row in rows(tmp_path / "s.csv")] == ["a.mp4", "b.mp4"]
+    with pytest.raises(InputError, match="name another file"):
+        invoke("summary", tmp_path, "--out", tmp_path / "a.csv")
+
+
 @pytest.mark.parametrize("name", ["results.csv", "results.json"])
 def test_the_first_releases_tables_are_read(tmp_path, name):
     with tarfile.open(ROOT / "tests/stored/0.1.0.tar.xz") as archive:
@@ -175,6 +190,8 @@ def test_the_first_releases_tables_are_read(tmp_path, name):
     ("name", "text", "fault"),
     [
         ("a.csv", "", "is empty"),
+        ("a.csv", "frame,time,id,yaw,pitch,roll\n", "has no rows"),
+        ("a.jpg", "x", "first run `nosepose predict`"),
         ("a.mp4", "x", "first run `nosepose predict`"),
         ("a.csv", "frame,time,id,yaw\n0,0,0,0", "no column named pitch or roll"),
         ("a.csv", "\0f\0r", "CSV UTF-8"),
