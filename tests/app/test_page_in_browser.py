@@ -62,6 +62,12 @@ DROP_ON_THE_HEADING = """(count) => {
 }"""
 BOXES = """(parts) => parts.map((part) => part.getBoundingClientRect())
     .map(({ left, top, right, bottom }) => [left, top, right, bottom])"""
+TEXT_SPANS = """(cells) => cells.map((cell) => {
+    const text = new Range();
+    text.selectNodeContents(cell);
+    const { left, right } = text.getBoundingClientRect();
+    return [left, right];
+})"""
 DESKTOP, PHONE = {"width": 1280, "height": 800}, {"width": 360, "height": 740}
 
 
@@ -284,6 +290,14 @@ def test_each_row_is_tied_to_its_face_and_shows_whole(page, media, tmp_path, scr
     expect(last.locator("[data-heading='z, mm']")).to_have_text(f"{float(table[11]['z_mm']):.0f}")
     expect(last.locator("td").last).to_have_text(f"{float(table[11]['quality']):.3f}")
     assert boxes(page, "td")[:, 2].max() < boxes(page, "#results .card")[0, 2] < screen["width"]
+
+
+def test_no_heading_runs_into_the_next_on_a_phone(page):
+    page.set_viewport_size(PHONE)
+    press(page, "Try an example")
+    expect(page.locator(".numbers td")).to_have_count(4)
+    words = page.locator(".numbers tr:first-child th").evaluate_all(TEXT_SPANS)
+    assert (np.diff(np.ravel(words)) > 0).all()
 
 
 def test_a_video_has_its_summary_and_a_plot_that_moves_it(page, media, tmp_path, monkeypatch):
