@@ -13,7 +13,7 @@ from nosepose.pipeline.options import Options
 from nosepose.pipeline.predictor import Predictor
 from nosepose.pipeline.runner import Runner
 from nosepose.results.terminal import print_fault
-from nosepose.results.writers import check_destination
+from nosepose.results.writers import TABLE_SUFFIXES, check_destination
 
 
 @options.with_model()
@@ -57,9 +57,7 @@ def predict(
     --out may be a folder, which gets a table for each input.
     """
     files = gather(inputs, draw, videos=True, fps=fps)
-    folder = out if format == "openface" and out and (out.is_dir() or not out.suffix) else None
-    if folder and folder.exists() and not folder.is_dir():
-        raise InputError(f"--out {folder} is no folder; name one, or a .csv or .json file")
+    folder = _folder_of_tables(out) if out and format == "openface" else None
     check_destination(None if folder else out, (file.path for file in files))
     zero = options.neutral_pose(neutral)
     asked = Options(
@@ -81,3 +79,12 @@ def predict(
     else:
         runner.write(out)
     options.finish(runner)
+
+
+def _folder_of_tables(out: Path) -> Path | None:
+    """A new name with a dot may be a folder's or a file's, so it is not guessed at."""
+    if out.is_dir() or not (out.suffix or out.exists()):
+        return out
+    if out.suffix.lower() not in TABLE_SUFFIXES:
+        raise InputError(f"--out {out} is no folder; make one, or name a .csv or .json file")
+    return None

@@ -20,9 +20,8 @@ def stream_frames(stream: Stream, fps: float) -> Iterator[Frame]:
         raise InputError(f"fps is {fps!r}; give the number of frames a second")
     if not isinstance(stream, Iterable) or isinstance(stream, Encoded):
         raise InputError(f"expected a video file or frames, got {type(stream).__name__}")
-    # A picture's rows would pass for narrow grey frames.
-    if isinstance(stream, np.ndarray) and stream.ndim == 3 and stream.shape[2] <= 4:
-        raise InputError("expected frames, got one H×W×3 picture; call the model itself on that")
+    if _is_one_picture(stream):
+        raise InputError("expected frames, got one picture; call the model itself on that")
     for index, item in enumerate(stream):
         if isinstance(item, Frame):
             yield item
@@ -30,6 +29,13 @@ def stream_frames(stream: Stream, fps: float) -> Iterator[Frame]:
             yield Frame(index, item[1], as_rgb(item[0]))
         else:
             yield Frame(index, index / fps, as_rgb(item))
+
+
+def _is_one_picture(stream: Stream) -> bool:
+    """Its rows would pass for narrow grey frames, or a grey one's for encoded bytes."""
+    if not isinstance(stream, np.ndarray) or stream.dtype.kind != "u":
+        return False
+    return stream.ndim == 2 or (stream.ndim == 3 and stream.shape[2] <= 4)
 
 
 def in_real_time(frames: Iterable[Frame]) -> Generator[Frame, None, None]:

@@ -7,7 +7,8 @@ from itertools import chain, groupby
 from pathlib import Path
 
 from nosepose.errors import InputError
-from nosepose.files import remove_scratch
+from nosepose.files import checked_size, remove_scratch
+from nosepose.media.sequences import is_numbered
 from nosepose.pipeline.inputs import InputFile, table_names
 from nosepose.pipeline.journal import Journal, resuming, stamped
 from nosepose.pipeline.predictor import Predictor
@@ -31,8 +32,12 @@ class Runner:
         """`report` hears of each fault as it is met."""
         options = predictor.options
         for name, value in ("a neutral pose", options.neutral), ("people", options.people):
-            if value is not None and not all(file.is_video for file in files):
-                raise InputError(f"{name} is for videos; give the photos in another run")
+            if value is not None and (photo := next((f for f in files if not f.is_video), None)):
+                checked_size(photo.path)  # a mistyped name is no photo
+                raise InputError(
+                    f"{photo.path}: {name} is for videos; give the photos in another run"
+                    + ", or give fps to read them as a video" * is_numbered(photo.path)
+                )
         self.predictor, self.files, self._report = predictor, files, report
         self.faults: dict[InputFile, str] = {}
         self.unread = 0

@@ -19,6 +19,7 @@ from nosepose.results.schema import ALL_COLUMNS, CORE_COLUMNS, POINT_COLUMNS, Sc
 from nosepose.results.tables import TableRow, plain, write_csv
 from nosepose.results.terminal import print_tables, printable, showing_latest
 
+TABLE_SUFFIXES = (".csv", ".json")
 _FIRST_ROW = 50_000  # characters, at most
 _PADDED_NUMBER = re.compile(r"^\d+,\d+,\d+\.\d\d0,", re.MULTILINE)  # as only OpenFace writes a time
 _ALL_OPENFACE_COLUMNS = Schema(True, True, True, format="openface").columns_for(sources=2)
@@ -41,7 +42,7 @@ def check_destination(
         return
     if identity(out) in map(identity, inputs):
         raise InputError(f"{option} {out} is also an input; name another file")
-    if out.suffix.lower() not in (".csv", ".json") or (os.path.lexists(out) and not _is_file(out)):
+    if out.suffix.lower() not in TABLE_SUFFIXES or (os.path.lexists(out) and not _is_file(out)):
         raise InputError(f"{option} {out}: name a file that ends in .csv or .json")
     if out.exists() and not _holds_only_results(out, columns):
         raise InputError(

@@ -70,7 +70,7 @@ def test_they_serve_wherever_a_photo_does(kind):
 def test_a_stack_of_grey_frames_is_a_stream_but_one_photo_is_not():
     model = NosePose()
     assert [len(frame.poses) for frame in model.track(np.stack([GREY] * 2))] == [1, 1]
-    for photo in RGB, GREY[..., None], PNG.tobytes():
+    for photo in RGB, GREY, GREY[..., None], PNG.tobytes():
         with pytest.raises(InputError, match="frames, got"):
             next(model.track(photo))
 

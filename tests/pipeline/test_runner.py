@@ -61,7 +61,8 @@ def test_python_hears_of_bad_files_and_gets_the_rest(model):
         (np.zeros((9, 9, 3), np.uint8), {}, "takes paths"),
         (None, {}, "takes paths"),
         ("in", {"threads": 0}, "threads is 0"),
-        ("in", {"neutral": "first"}, "is for videos"),
+        ("in", {"neutral": "first"}, r"in.*: a neutral pose is for videos"),
+        ("clipp", {"people": 1}, "clipp: no such file"),
     ],
 )
 def test_what_can_give_no_table_is_an_error(model, inputs, options, message):

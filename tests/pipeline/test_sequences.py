@@ -103,6 +103,11 @@ def test_a_gap_in_the_count_is_named(capsys, numbers, warned):
     assert ("from f3_cam2.png to f7_cam2.png" in capsys.readouterr().err) == warned
 
 
+def test_a_video_option_without_a_rate_asks_for_one():
+    with pytest.raises(InputError, match=r"f1\.png: people is for videos.* give fps"):
+        ScriptedModel().predict(write("frames", FRAMES[:2]), people=1)
+
+
 def test_a_rate_that_cannot_apply_is_refused():
     for fps in 0, -1, float("nan"), float("inf"), "25":
         with pytest.raises(InputError, match="frames a second"):

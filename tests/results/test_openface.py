@@ -111,6 +111,8 @@ def test_a_folder_gets_a_table_for_each_input_that_can_be_read(clip, tmp_path):
     alone = predict(clip, "--format=openface").stdout
     assert tables.pop("bad.csv") == HEADER
     assert tables == dict.fromkeys(["a.mp4.csv", "a.mov.csv", "p1/a.csv"], alone)
+    with pytest.raises(InputError, match="no folder; make one"):
+        predict(inputs, "--format=openface", "--out", tmp_path / "run.v2")
     (out / "p1/a.csv").write_text("my,own")
     with pytest.raises(InputError, match=r"a\.csv exists"):
         predict(inputs, "--format=openface", "--out", out)
