@@ -2,19 +2,19 @@
 
 import os
 import sys
-import unicodedata
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from pathlib import Path
 
 from nosepose.errors import InputError
-from nosepose.files import identity, numbered, refuse_address
+from nosepose.files import identity, refuse_address
 from nosepose.media.photos import PHOTO_SUFFIXES, find_files
 from nosepose.media.sequences import PictureSequence, is_numbered
 from nosepose.media.signature import is_drawing
 from nosepose.media.video import VIDEO_SUFFIXES, Video, is_video
+from nosepose.results.free_names import FreeNames
 
 _SUFFIXES = PHOTO_SUFFIXES | VIDEO_SUFFIXES
 _DRAWN_AS_THEY_ARE = {".jpg", ".jpeg", ".png"}
@@ -80,7 +80,7 @@ def gather(
         return [file for file, _ in named]
     if draw.is_file():
         raise InputError(f"--draw {draw} is a file; name a folder")
-    free = _FreeNames()
+    free = FreeNames()
     files = [_with_drawings(file, draw / name, free) for file, name in named]
     inputs = {identity(path) for path, _ in names.values()}
     for written in (path for file in files for path in file.outputs):
@@ -108,10 +108,9 @@ def table_names(files: Sequence[InputFile], folder: Path) -> list[Path]:
         raise InputError(f"--out {folder}: give one drive's files at a time") from None
     whole = [folder / (path.relative_to(shared) if path.name else "unnamed") for path in paths]
     short = [p if f.sequence else p.with_suffix("") for p, f in zip(whole, files, strict=True)]
-    real = cache(os.path.realpath)
-    uses = Counter(_folded(path, real) for path in short)
-    chosen = (s if uses[_folded(s, real)] == 1 else w for s, w in zip(short, whole, strict=True))
-    free = _FreeNames(replaceable=lambda _: True)
+    free = FreeNames(replaceable=lambda _: True)
+    uses = Counter(map(free.folded, short))
+    chosen = (s if uses[free.folded(s)] == 1 else w for s, w in zip(short, whole, strict=True))
     return [free.like(path.with_name(f"{path.name}.csv")) for path in chosen]
 
 
@@ -145,30 +144,7 @@ def _files_in(folder: Path, videos: bool) -> list[Path]:
     return originals
 
 
-class _FreeNames:
-    """Hands out each name once, and none of a file that is not `replaceable`."""
-
-    def __init__(self, replaceable: Callable[[Path], bool] = is_drawing) -> None:
-        self._replaceable = replaceable
-        self._taken: set[str] = set()
-        self._untried: dict[str, Iterator[Path]] = {}  # so that many namesakes take linear time
-        self._real = cache(os.path.realpath)
-
-    def like(self, path: Path) -> Path:
-        for name in self._untried.setdefault(str(path), numbered(path)):
-            folded = _folded(name, self._real)
-            if folded not in self._taken and (not os.path.lexists(name) or self._replaceable(name)):
-                break
-        self._taken.add(folded)
-        return name
-
-
-def _folded(path: Path, real: Callable[[Path], str]) -> str:
-    """Some file systems ignore case, and how an accent is encoded."""
-    return unicodedata.normalize("NFD", f"{real(path.parent)}/{path.name}").casefold()
-
-
-def _with_drawings(file: InputFile, copy: Path, free: _FreeNames) -> InputFile:
+def _with_drawings(file: InputFile, copy: Path, free: FreeNames) -> InputFile:
     kept, otherwise = ({".mp4"}, ".mp4") if file.is_video else (_DRAWN_AS_THEY_ARE, ".jpg")
     if copy.suffix.lower() not in kept:
         copy = copy.with_name(copy.name + otherwise)

@@ -10,10 +10,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from nosepose.errors import InputError
-from nosepose.files import numbered
 from nosepose.geometry.rotations import AXES, angles_to_rotations, geodesic_degrees, wrap_degrees
-from nosepose.media.signature import is_drawing
 from nosepose.results.angle_plot import AnglePlot
+from nosepose.results.free_names import FreeNames
 from nosepose.results.gestures import KINDS, Gesture, gestures_in
 from nosepose.results.reading import Recording, Series, Tables, read_recordings
 from nosepose.results.terminal import printable
@@ -75,16 +74,11 @@ class Summary:
     def plot(self, folder: str | os.PathLike[str]) -> dict[str, Path]:
         """Plot each source's angles with its nods and shakes marked; returns the PNG files."""
         paths: dict[str, Path] = {}
-        taken = set()
+        free = FreeNames(tag=".motion")
         for source, plot in self.angle_plots.items():
             stem = re.sub(r"[^\w.-]+", "_", PureWindowsPath(source).stem).strip(".")
-            path = paths[source] = next(
-                path
-                for path in numbered(Path(folder, f"{stem or 'video'}.png"), ".motion")
-                if path.name.casefold() not in taken and (is_drawing(path) or not path.exists())
-            )
-            taken.add(path.name.casefold())
-            plot.save(path, printable(source))
+            paths[source] = free.like(Path(folder, f"{stem or 'video'}.png"))
+            plot.save(paths[source], printable(source))
         return paths
 
     def _people(self) -> Iterator[dict[str, Any]]:
