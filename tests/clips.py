@@ -165,6 +165,7 @@ class ScriptedDetector:
 
     def _everything(self, rgb):
         stats = cv2.connectedComponentsWithStats((rgb[..., 0] == 255).astype(np.uint8))[2][1:]
+        stats = stats[stats[:, 2] > 1]  # a photo's red speck would be an empty box
         x, y, width = stats[:, :3].T
         sides = width - 1.0
         return Detections(squares(stats[:, :2] + sides[:, None] / 2, sides), rgb[y, x, 2] / 100)
