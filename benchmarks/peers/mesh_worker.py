@@ -68,5 +68,6 @@ def serve(detect: Detect) -> None:
 
 
 if __name__ == "__main__":
-    with {"face-mesh": face_mesh, "landmarker": landmarker}[sys.argv[1]](*sys.argv[2:]) as detect:
+    kinds: dict[str, Callable] = {"face-mesh": face_mesh, "landmarker": landmarker}
+    with kinds[sys.argv[1]](*sys.argv[2:]) as detect:
         serve(detect)

@@ -4,6 +4,7 @@ from contextlib import suppress
 from fractions import Fraction
 
 import av
+from av.filter import Graph
 
 _SMALLEST = 16  # pixels a side; the filter refuses planes of a few lines
 
@@ -27,8 +28,8 @@ class Deinterlacer:
         return self._graph.vpull()
 
 
-def _graph(picture: av.VideoFrame) -> av.filter.Graph:
-    graph = av.filter.Graph()
+def _graph(picture: av.VideoFrame) -> Graph:
+    graph = Graph()
     source = graph.add_buffer(
         width=picture.width, height=picture.height, format=picture.format, time_base=Fraction(1)
     )

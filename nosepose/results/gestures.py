@@ -32,7 +32,7 @@ class Gesture(NamedTuple):
 
 def gestures_in(series: Series) -> list[Gesture]:
     """In order. No two overlap."""
-    found = []
+    found: list[Gesture] = []
     for part in series.stretches():
         if len(times := series.times[part]) > 2:
             found += _gestures(times, _own_angles(series.angles[part]))

@@ -77,7 +77,8 @@ def _named_rows(tables: Tables) -> Iterator[tuple[str, Iterator[_Row]]]:
 
     one = isinstance(tables, pd.DataFrame | str | os.PathLike) or not isinstance(tables, Iterable)
     seen = set()
-    for number, table in enumerate([tables] if one else tables, 1):
+    several: Any = [tables] if one else tables
+    for number, table in enumerate(several, 1):
         if isinstance(table, pd.DataFrame):
             name = "the table" if one else f"table {number}"
             yield name, _dataframe_rows(table, name)
@@ -216,5 +217,6 @@ def _recording(source: str, table: np.ndarray) -> Recording:
     people = {}
     for person, rows in zip(ids.astype(int).tolist(), np.split(order, starts)[1:], strict=True):
         rows = rows[posed[rows]]
-        people[person] = Series(*table[rows, :2].T, durations[of_row[rows]], table[rows, 3:])
+        own = table[rows]
+        people[person] = Series(own[:, 0], own[:, 1], durations[of_row[rows]], own[:, 3:])
     return Recording(source, table[-1, 1].item(), people)

@@ -85,8 +85,8 @@ class RigidFlow:
         if math.dist(self._boxed, self._viewed) > _SLACK * self._boxed.size:
             self._viewed, self._to_image = self._boxed, crop_to_image(box, _VIEW)
         view = resample(rgb, self._to_image, _VIEW.size, _VIEW.size, quick=True)
-        self._view = cv2.GaussianBlur(view.astype(np.float32), (3, 3), _BLUR)
-        self._view -= cv2.blur(self._view, _SHADING)
+        blurred = cv2.GaussianBlur(view.astype(np.float32), (3, 3), _BLUR)
+        self._view = blurred - cv2.blur(blurred, _SHADING)
         if not (key := self._key):
             return None
         turn, (x, y, size) = key.turn, self._found

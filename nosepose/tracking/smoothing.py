@@ -153,6 +153,7 @@ class _Head:
     def __init__(self) -> None:
         self.time = self._looked = -math.inf
         self._flow, self._turned = RigidFlow(), 0.0
+        self._seen: np.ndarray = np.eye(3)
         self._state: State | None = None
         self._shown: State | None = None
         self._variances, self._gaps = [1.0] * 6, [0.0] * 6

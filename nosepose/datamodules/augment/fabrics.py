@@ -47,7 +47,7 @@ def piece_of(scene: Scene, rng: np.random.Generator) -> np.ndarray:
 
 
 def piece_of_any(scenes: Sequence[Scene], rng: np.random.Generator) -> np.ndarray:
-    return piece_of(scenes[rng.integers(len(scenes))], rng)
+    return piece_of(scenes[int(rng.integers(len(scenes)))], rng)
 
 
 def _tile(texture: np.ndarray, rng: np.random.Generator) -> np.ndarray:
