@@ -13,7 +13,8 @@ from nosepose.inference.detectors.head_refined import HeadRefinedDetector
 from nosepose.workers import in_threads
 
 _SCENES, _SCENES_FOR_HEAD = 4500, 6000
-_FAINTEST, _SMALLEST_FACE = 0.12, 30
+_FAINTEST = 0.12
+_SMALLEST_FACES = 30, 40, 54  # each puts the pyramid at other scales, with other mistakes
 _SURELY_A_FACE = 0.8  # one that the labels missed
 
 
@@ -35,9 +36,11 @@ def mine_hard_negatives(detector: SingleStageDetector, scenes: list[Scene]) -> l
 
 def mine_for_head(detector: HeadRefinedDetector, scenes: list[Scene]) -> list[HardNegative]:
     """The same for proposals, scored by both networks."""
-    return _mistakes(
-        lambda grey: detector.candidates(grey, _SMALLEST_FACE), scenes, _SCENES_FOR_HEAD
-    )
+
+    def find(grey: np.ndarray) -> Detections:
+        return Detections.joined(detector.candidates(grey, size) for size in _SMALLEST_FACES)
+
+    return _mistakes(find, scenes, _SCENES_FOR_HEAD)
 
 
 def _mistakes(

@@ -41,24 +41,28 @@ class HeadCrops:
 
     def draw(self, count: int, rng: np.random.Generator) -> dict[str, np.ndarray]:
         """`noses` is NaN where there is no head, as are the pose and the share of the nose
-        that is `shown`; the pose also for a real masked face.
+        that is `shown`; the pose also for a real masked face. `displaced` marks the crops that
+        are as far off as a proposal.
         """
-        columns = zip(*(self._one(rng) for _ in range(count)), strict=True)
+        displaced = rng.random(count) < _PROPOSED
+        columns = zip(*(self._one(far, rng) for far in displaced.tolist()), strict=True)
         crops, *labels = map(np.array, columns)
         self.photometric(crops, rng)
         self.hardships.dim(crops, rng)
         noses, rotations, shown = (column.astype(np.float32) for column in labels)
         pose = {"rotations": rotations, "angles": rotations_to_angles(rotations).astype(np.float32)}
-        return {"crops": crops, "noses": noses, "shown": shown} | pose
+        return {"crops": crops, "noses": noses, "shown": shown, "displaced": displaced} | pose
 
-    def _one(self, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray, np.ndarray, float]:
+    def _one(
+        self, displaced: bool, rng: np.random.Generator
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray, float]:
         is_head = rng.random() > self.negatives
         is_face = is_head or rng.random() < _NEAR_MISSES
         subject = self.subjects.nose(rng) if is_face else self._no_head(rng)
         turn, mirror = self.hardships.view(rng)
-        slack = 1 if rng.random() < _PROPOSED or not is_head else 0.25
+        slack = 1 if displaced or not is_head else 0.25
         zoom = math.exp(rng.normal(0, 0.17 * slack))
-        shift = rng.laplace(0, 0.05 * slack, 2).clip(-0.27, 0.27)
+        shift = rng.normal(0, 0.08 * slack, 2).clip(-0.27, 0.27)
         if is_face and not is_head:
             far = cmath.rect(rng.uniform(0.5, 1), rng.uniform(0, 2 * math.pi))
             shift = np.array([far.real, far.imag])

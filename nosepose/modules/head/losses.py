@@ -10,7 +10,7 @@ from nosepose.modules.pose_losses import angle_loss, rotation_loss
 
 _USUAL_ERROR = 8
 _UPRIGHT = 0.6  # the least cosine of a head's tilt at which its Euler angles matter
-_BOX_WEIGHT, _NOSE_WEIGHT = 1.2, 0.1
+_BOX_WEIGHT, _NOSE_WEIGHT = 1.8, 0.1
 
 
 def head_loss(
@@ -26,7 +26,9 @@ def head_loss(
         shown = ((batch["shown"][is_head] - 0.35) / 0.4).clamp(0, 1)
         logits, boxes = outputs["nose_visible"][is_head].logit(1e-6), outputs["boxes"][is_head]
         tips, sides = (boxes[:, :2] + boxes[:, 2:]) / 2, boxes[:, 2] - boxes[:, 0]
-        misplaced = weights[is_head] * box_errors(tips, sides, batch["noses"][is_head])
+        # A crop that is centred on the label would teach it to leave any box where it is.
+        counted = (weights * batch["displaced"])[is_head]
+        misplaced = counted * box_errors(tips, sides, batch["noses"][is_head])
         hidden = functional.binary_cross_entropy_with_logits(logits, shown)
         losses += [_BOX_WEIGHT * misplaced.mean(), _NOSE_WEIGHT * hidden]
     if posed.any():
