@@ -23,7 +23,7 @@ _SMALLEST = 0.5  # the least face size, in face-box sides: some detectors box th
 _SIZE_SPREAD, _PLACE_SPREAD = 0.3, 0.4
 _FAINTEST = 0.01
 _SURE = 0.98
-_SUSPECT = 22
+_SUSPECT = 24
 """Degrees of uncertainty from which a nose box may be a face box."""
 
 
@@ -75,8 +75,7 @@ def refuse_face_boxes(
 ) -> None:
     """A nose box that holds a whole face would give a wrong pose. Sure poses need no check."""
     for index, degrees in enumerate(poses.uncertainty.tolist()):
-        if degrees > _SUSPECT:
-            box = poses.boxes[index]
+        if degrees > _SUSPECT and box_sides(box := poses.boxes[index]) >= detector.rule.smallest_face:
             inside = _likely_noses(detector, image, box, _SURE).boxes
             if (model(image, inside).uncertainty < min(degrees / 2, _SUSPECT)).any():
                 raise InputError(

@@ -3,6 +3,7 @@
 import timm
 import torch
 from torch import nn
+from torch.nn import functional
 
 from nosepose.errors import InputError
 
@@ -12,9 +13,8 @@ def standardised(crops: torch.Tensor, noise: float = 4) -> torch.Tensor:
 
     A spread under `noise` grey levels stays small, so that a blank crop is not blown up.
     """
-    pixels = crops.float().unsqueeze(1)
-    pixels = pixels - pixels.mean((2, 3), keepdim=True)
-    return pixels / (pixels.square().mean((2, 3), keepdim=True) + noise**2).sqrt()
+    shape = [int(length) for length in crops.shape[1:]]  # an export must know it
+    return functional.layer_norm(crops.float(), shape, eps=noise**2).unsqueeze(1)
 
 
 def convolution(inputs: int, outputs: int, kernel: int = 3, stride: int = 1) -> nn.Sequential:

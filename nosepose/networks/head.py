@@ -26,13 +26,13 @@ class HeadNetwork(nn.Module):
         with torch.autocast(crops.device.type, enabled=False):  # bfloat16 is too coarse for angles
             features = features.float()
             pose = self.head(self.head.linear(features))
-            logits, offsets, log_sides = self.head_box(features).split([2, 2, 1], 1)
+            logit, nose, offsets, log_sides = self.head_box(features).split([1, 1, 2, 1], 1)
         side = NOSE_BOX_SIDE * self.crop.size / self.crop.region
         tips = offsets * (side / 4) + (self.crop.size - 1) / 2
         half = (log_sides / 4).exp() * (side / 2)
         boxes = torch.cat([tips - half, tips + half], 1)
         return pose | {
             "boxes": boxes,
-            "logit": logits[:, 0],
-            "nose_visible": logits[:, 1].sigmoid(),
+            "logit": logit.squeeze(1),
+            "nose_visible": nose.squeeze(1).sigmoid(),
         }

@@ -2,10 +2,11 @@
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
 
 from nosepose.errors import InputError
 from nosepose.networks.backbones import standardised
+
+_CROSS = [[0, 0, 0, 0, 0, 1, 0, -1, 0], [0, 0, -1, 0, 0, 0, 1, 0, 0], [0, 1, 0, -1, 0, 0, 0, 0, 0]]
 
 
 class ClassHead(nn.Module):
@@ -52,16 +53,23 @@ class RotationHead(nn.Module):
         return (plain + mirrored * plain.new_tensor([1, -1, -1, -1, 1, 1, 1])) / 2
 
     def forward(self, raw: Tensor) -> dict[str, Tensor]:
-        first, second, log_error = raw.split([3, 3, 1], 1)
-        error = log_error[:, 0].clamp(-2, 5).exp()
-        x = functional.normalize(first, dim=1)
-        y = functional.normalize(second - (x * second).sum(1, keepdim=True) * x, dim=1)
+        # In few operators: for one crop, each costs an export as much as a small layer.
+        first, second, log_error = raw.unsqueeze(1).split([3, 3, 1], 2)
+        error = log_error.reshape(-1).clamp(-2, 5).exp()
+        x = _unit(first)
+        across = (first @ raw.new_tensor(_CROSS)).view(-1, 3, 3)  # v @ across is first × v
+        z = _unit(second @ across)
+        y = _unit(-z @ across)
         variance = (error * self.error_scale).square() + self.label_error.square()
         return {
-            "rotation": torch.stack([x, y, torch.cross(x, y, dim=1)], 2),
+            "rotation": torch.cat([x, y, z], 1).transpose(1, 2),
             "error": error,
             "uncertainty": variance.sqrt().clamp(max=180),
         }
+
+
+def _unit(rows: Tensor) -> Tensor:
+    return rows / rows.norm(dim=2, keepdim=True).clamp(min=1e-12)
 
 
 class PoseNetwork(nn.Module):

@@ -12,12 +12,12 @@ from nosepose.datamodules.head.samples import materials
 from nosepose.datamodules.samples import SampleOptions
 from nosepose.datasets.records import Record
 from nosepose.datasets.scenes import Scene
-from nosepose.geometry.boxes import move_boxes, scale_boxes
+from nosepose.geometry.boxes import box_sides, move_boxes, scale_boxes
 from nosepose.geometry.crops import CropRule, crop_to_image, resample
 
 _PORTRAIT = CropRule(size=224, region=2.6, lift=0)
 _COVERED = slice(26, 198)  # the part of a portrait that a cover may reach
-_FACES, _SCENES, _SCENE_SIDE = 150, 500, 640
+_FACES, _SCENES, _SCENE_SIDE, _LEAST_EMPTY = 150, 500, 640, 160
 
 
 class Validation(NamedTuple):
@@ -35,6 +35,17 @@ class Validation(NamedTuple):
             for across in (2, 3, 4)
             for start in range(0, len(self.scenes), across**2)
         ]
+
+    @property
+    def empty(self) -> list[Scene]:
+        """What lies below the faces of each scene. With no face in view, the search goes on."""
+        parts = []
+        for scene in self.scenes:
+            boxes = np.concatenate([scene.noses, scene.ignored])
+            top = int((boxes[:, 3] + 1.5 * box_sides(boxes)).max())
+            if len(scene.grey) - top >= _LEAST_EMPTY:
+                parts.append(Scene(scene.grey[top:], *np.empty((3, 0, 4))))
+        return parts
 
     @classmethod
     def of(cls, records: list[Record], options: SampleOptions) -> "Validation":

@@ -1,9 +1,11 @@
 """Turning an exported network's layers into 8-bit integers, which a CPU runs twice as fast."""
 
+import io
 import logging
 import re
 import tempfile
 from collections.abc import Sequence
+from contextlib import redirect_stdout
 from pathlib import Path
 
 import numpy as np
@@ -50,7 +52,7 @@ def quantised(model: onnx.ModelProto, samples: Sequence[np.ndarray]) -> onnx.Mod
     layers = [name for name in names if name.removeprefix("/close_up").count("/") > 1]
     logging.disable(logging.WARNING)  # its advice on preprocessing does not apply to these graphs
     try:
-        with tempfile.TemporaryDirectory() as folder:
+        with tempfile.TemporaryDirectory() as folder, redirect_stdout(io.StringIO()):
             path = Path(folder, "int8.onnx")
             quantization.quantize_static(
                 model,
@@ -60,6 +62,9 @@ def quantised(model: onnx.ModelProto, samples: Sequence[np.ndarray]) -> onnx.Mod
                 reduce_range=True,  # full-range weights overflow on x86 processors without VNNI
                 activation_type=quantization.QuantType.QUInt8,
                 nodes_to_quantize=layers,
+                # Ranges that spare rare peaks have finer steps, and poses that jump less.
+                calibrate_method=quantization.CalibrationMethod.Percentile,
+                extra_options={"CalibPercentile": 99.99},
             )
             return onnx.load(path)
     finally:
