@@ -12,6 +12,7 @@ from nosepose.geometry.rotations import AXES, CONVENTION
 
 FORMAT_VERSION = 1
 METADATA_KEY = "nosepose"
+SCORE_TERMS = 7
 _HEAD_NUMBERS = "error", "logit", "nose_visible"
 
 
@@ -131,7 +132,7 @@ class Description:
         if search:
             sound["face sizes"] = 4 <= search.smallest_face <= search.largest_face / 1.2 <= 4096
             sound["thresholds"] = 0 <= search.threshold <= 1 and 0 <= (search.second_look or 0) <= 1
-            sound["scoring"] = search.scoring is None or _are_modest(search.scoring, 5)
+            sound["scoring"] = search.scoring is None or _are_modest(search.scoring, SCORE_TERMS)
             sound["extra level"] = 8 <= (search.overfilled or 8) <= 1024
         if self.fusion:
             sound["fusion"] = _are_modest(astuple(self.fusion), 3) and self.fusion.nose_weight >= 0

@@ -11,10 +11,13 @@ from nosepose.geometry.boxes import (
     SMALLEST_SIDE,
     box_centres,
     box_sides,
+    move_boxes,
     nose_boxes,
     outside_image,
 )
-from nosepose.inference.detectors import Detections, Detector
+from nosepose.geometry.crops import CropRule
+from nosepose.inference.detectors import Detections, Detector, StagedDetector
+from nosepose.inference.detectors.pyramid import Pyramid
 from nosepose.inference.pose_model import PoseEstimator
 from nosepose.inference.poses import Poses
 
@@ -22,7 +25,8 @@ _REACH = 1.0  # face-box sides from its middle that are searched
 _SMALLEST = 0.5  # the least face size, in face-box sides: some detectors box the whole head
 _SIZE_SPREAD, _PLACE_SPREAD = 0.3, 0.4
 _FAINTEST = 0.01
-_SURE = 0.98
+_PROPOSED, _SURE = 0.15, 0.8
+_FACE_CROP = CropRule(size=64, region=1.5 * NOSE_BOX_SIDE, lift=0)  # 1.5 sides of any box
 _SUSPECT = 24
 """Degrees of uncertainty from which a nose box may be a face box."""
 
@@ -75,29 +79,45 @@ def refuse_face_boxes(
 ) -> None:
     """A nose box that holds a whole face would give a wrong pose. Sure poses need no check."""
     for index, degrees in enumerate(poses.uncertainty.tolist()):
-        if degrees > _SUSPECT and box_sides(box := poses.boxes[index]) >= detector.rule.smallest_face:
-            inside = _likely_noses(detector, image, box, _SURE).boxes
-            if (model(image, inside).uncertainty < min(degrees / 2, _SUSPECT)).any():
+        if (
+            degrees > _SUSPECT
+            and box_sides(box := poses.boxes[index]) > detector.rule.smallest_face
+        ):
+            inside = _clear_noses(detector, image, box)
+            if len(inside) and (model(image, inside).uncertainty < degrees / 2).any():
                 raise InputError(
                     f"box {index}, {box.tolist()}, holds a whole face, but boxes= takes "
                     "nose boxes; give face boxes as faces="
                 )
 
 
+def _clear_noses(detector: Detector, image: np.ndarray, face: np.ndarray) -> np.ndarray:
+    """From one small pass, as a covered nose is unsure too and should not cost a search."""
+    if not isinstance(detector, StagedDetector):
+        return _likely_noses(detector, image, face, _SURE).boxes
+    tile, to_image = Pyramid.flat(image).crop(face.tolist(), _FACE_CROP)
+    boxes, scores = detector.proposals(tile, tile, 0)
+    proposals = _suited(Detections(move_boxes(boxes, to_image), scores), face)
+    if proposals.scores.max(initial=0) < _PROPOSED:
+        return np.empty((0, 4))
+    found = detector.judged(image, proposals.where(proposals.scores >= _PROPOSED), 0)
+    return _suited(found.where(found.scores >= _SURE), face).boxes
+
+
 def _likely_noses(
     detector: Detector, image: np.ndarray, face: np.ndarray, threshold: float
 ) -> Detections:
-    """The noses that could be this face's, each scored by how well its place and size suit."""
     middle, side = box_centres(face), box_sides(face)
     left, top = corner = (middle - _REACH * side).clip(0).astype(int)
     right, bottom = np.ceil(middle + _REACH * side).astype(int) + 1
-    around = image[top:bottom, left:right]
-    if not around.size:
-        return Detections(np.empty((0, 4)), np.empty(0))
-    boxes, scores = detector(around, _SMALLEST * side, threshold)
-    boxes = boxes + np.tile(corner, 2)
-    suits = suitability(boxes, face)
-    return Detections(boxes, scores * suits).where(suits > 0)
+    boxes, scores = detector(image[top:bottom, left:right], _SMALLEST * side, threshold)
+    return _suited(Detections(boxes + np.tile(corner, 2), scores), face)
+
+
+def _suited(found: Detections, face: np.ndarray) -> Detections:
+    """The noses that could be this face's, scored also by their suitability."""
+    suits = suitability(found.boxes, face)
+    return Detections(found.boxes, found.scores * suits).where(suits > 0)
 
 
 def suitability(boxes: np.ndarray, face: np.ndarray) -> np.ndarray:

@@ -94,11 +94,11 @@ def _look(
 ) -> list[Look]:
     if not boxes:
         return []
-    size = model.rule.size
+    size, quick = model.rule.size, bool(model.description.fusion)  # each as it was trained
     crops = np.empty((len(boxes), size, size), np.uint8)
     for index, (box, turn) in enumerate(zip(boxes, turns, strict=True)):
         matrix = crop_to_image(box, model.rule, turn, mirror)
-        crops[index] = resample(image, matrix, size, size, stretch=True)
+        crops[index] = resample(image, matrix, size, size, quick, stretch=True)
     seen = model.network(crops)
     errors, rotations = seen["error"].tolist(), seen["rotation"].astype(float)
     visible = seen["nose_visible"].tolist() if "nose_visible" in seen else [1.0] * len(boxes)

@@ -11,11 +11,12 @@ from nosepose.inference.detectors import REFINEMENT_CROP
 from nosepose.networks.backbones import Residual, convolution, standardised
 
 CELL = 8
+GREY_MEAN, GREY_SPREAD = 112, 64
 _TYPICAL_SIDE = 18.0
 
 
 def normalised(pixels: Tensor) -> Tensor:
-    return (pixels.float().unsqueeze(1) - 112) * (1 / 64)
+    return (pixels.float().unsqueeze(1) - GREY_MEAN) * (1 / GREY_SPREAD)
 
 
 def doubled(features: Tensor) -> Tensor:

@@ -8,7 +8,7 @@ from nosepose.geometry.boxes import NOSE_BOX_SIDE, box_centres, box_sides, relat
 from nosepose.geometry.contrast import stretched_photo
 from nosepose.geometry.crops import crop_to_image, to_grey
 from nosepose.geometry.rotations import upright_turn
-from nosepose.inference.description import SearchRule
+from nosepose.inference.description import SCORE_TERMS, SearchRule
 from nosepose.inference.detectors.nms import nms, survivors
 from nosepose.inference.detectors.proposals import propose, propose_in, propose_unusual
 from nosepose.inference.detectors.protocol import Detections
@@ -27,7 +27,8 @@ class HeadRefinedDetector:
     """Finds faces at any roll, in poor light, and whether or not their nose shows.
 
     A score is the sigmoid of a weighted sum of logits: the proposal's, those of two passes of the
-    head view, and one for size, as a photo has far more places for a small false face.
+    head view, two for size, as a photo has far more places for a small false face than for a
+    large one, and one for a head that is not upright.
     """
 
     turns: tuple[int, ...] = (90, 180, -90)
@@ -47,14 +48,14 @@ class HeadRefinedDetector:
     def evidence(
         self, image: np.ndarray, min_face: float, threshold: float
     ) -> tuple[np.ndarray, np.ndarray]:
-        """The boxes that may reach `threshold`, and the N×5 terms of their scores."""
+        """The boxes that may reach `threshold`, and the terms of their scores."""
         grey = stretched_photo(to_grey(image))
         pyramid = Pyramid.of(grey, self.rule, min_face)
         found, source = propose(self.network, pyramid, self.rule), pyramid.under(grey)
         boxes, terms = self._judged(source, found, np.zeros(len(found.boxes)), threshold)
         if (_sigmoid(terms @ self.scoring) >= _CLEAR).any():
             return boxes, terms
-        # A face may overfill the photo, or lie on its side, where proposals are less sure.
+        # A face may be covered, overfill the photo, or lie on its side, where proposals are faint.
         more = self._judged(source, *propose_unusual(self.network, pyramid, self.rule), threshold)
         return np.concatenate([boxes, more[0]]), np.concatenate([terms, more[1]])
 
@@ -76,19 +77,21 @@ class HeadRefinedDetector:
     def _judged(
         self, pyramid: Pyramid, proposals: Detections, turns: np.ndarray, threshold: float
     ) -> tuple[np.ndarray, np.ndarray]:
-        boxes, terms = proposals.boxes, np.ones((len(turns), 5))
+        boxes, terms = proposals.boxes, np.ones((len(turns), SCORE_TERMS))
         terms[:, 0], terms[:, 1:3] = _logits(proposals.scores), _HOPE
-        terms[:, 3] = _sizes(boxes, pyramid.levels[0][1].shape)
+        sizes = _sizes(boxes, pyramid.levels[0][1].shape)
+        terms[:, 3], terms[:, 4], terms[:, 5] = sizes.clip(max=0), sizes.clip(0), turns != 0
         least = _logits(np.array(threshold))
-        for column, mirror in ((1, False), (2, True)):
-            # Pass over those that the head view is unlikely to save.
-            hopeful = terms @ self.scoring >= least
-            boxes, terms, turns = boxes[hopeful], terms[hopeful], turns[hopeful]
-            boxes, terms[:, column], turns = self._refine(pyramid, boxes, turns, mirror)
-            if not mirror:  # proposals that have met on one face need only one more pass
-                terms[:, 2] = terms[:, 1] + _HOPE
-                likely = survivors(Detections(boxes, _sigmoid(terms[:, 1])), _HOPELESS)
-                boxes, terms, turns = boxes[likely], terms[likely], turns[likely]
+        # Pass over those that the head view is unlikely to save.
+        hopeful = terms @ self.scoring >= least
+        boxes, terms = boxes[hopeful], terms[hopeful]
+        boxes, logits, turns = self._refine(pyramid, boxes, turns[hopeful], False)
+        terms[:, 1], terms[:, 2], terms[:, 5] = logits, logits + _HOPE, turns != 0
+        hopeful = (terms @ self.scoring >= least) * _sigmoid(logits)
+        # Proposals that have met on one face need only one more pass.
+        likely = survivors(Detections(boxes, hopeful), _HOPELESS)
+        boxes, terms, turns = boxes[likely], terms[likely], turns[likely]
+        boxes, terms[:, 2], _ = self._refine(pyramid, boxes, turns, True)
         return boxes, terms
 
     def follow(
@@ -101,7 +104,7 @@ class HeadRefinedDetector:
             again = self._refine(pyramid, boxes[rolled], turns[rolled], False)
             boxes[rolled], logits[rolled], _ = again
         # There is no proposal here, and only one place is looked at, so size counts for less.
-        _, first, second, size, _ = self.scoring
+        _, first, second, size, *_ = self.scoring
         smallness = _sizes(boxes, image.shape).clip(max=0) / 2
         return Detections(
             boxes, _sigmoid((first + second) * (logits - _FOLLOWED) + size * smallness)

@@ -1,5 +1,6 @@
 """Running a fully convolutional network over a pyramid, in tiles that keep its memory small."""
 
+import dataclasses
 import math
 from collections.abc import Iterator
 from itertools import product
@@ -18,7 +19,9 @@ STRIDE = 32
 """A network's input has sides that are multiples of this."""
 _TILE, _MARGIN = 960, 32
 _REACH = 1.15  # a level shows faces well up to this much over the rule's largest
-_SMALL_LEVEL = 160 * 160
+_SMALL_LEVEL = 260 * 260
+_FAINT = 0.25  # of the rule's score: a small level has few places for a false face
+_NONE = Detections(np.empty((0, 4)), np.empty(0))
 _QUARTER_TURNS = {
     90: cv2.ROTATE_90_CLOCKWISE,
     180: cv2.ROTATE_180,
@@ -36,19 +39,29 @@ def propose(network: Network, pyramid: Pyramid, rule: SearchRule) -> Detections:
 def propose_unusual(
     network: Network, pyramid: Pyramid, rule: SearchRule
 ) -> tuple[Detections, np.ndarray]:
-    """In the last level, and in the coarse ones at each quarter turn; and each proposal's turn."""
-    levels = list(_levels(pyramid, rule))
-    parts = [_in_level(network, *levels[-1], rule)]
-    turns = [0] * len(parts[0].scores)
+    """The faint ones of small levels and between them, and all of the last level's and of the
+    small ones at each quarter turn; and each proposal's turn.
+    """
+    levels, usual = list(_levels(pyramid, rule)), rule.second_look or 0
+    faint = dataclasses.replace(rule, second_look=_FAINT * usual)
+    parts = [(_in_level(network, *levels.pop(), faint), 0)] if len(levels) > 1 else []
     budget = max(pyramid.levels[0][1].size / 8, _SMALL_LEVEL)
+    step = math.sqrt(rule.smallest_face / rule.largest_face)
     for scale, level, smallest in levels:
-        if level.size > budget or min(level.shape) < _TINY:
+        if level.size > budget:
             continue
+        again = _in_level(network, scale, level, smallest, faint)
+        parts.append((again.where(again.scores < usual), 0))
+        if min(level.shape) < _TINY:
+            continue
+        # A covered face is often proposed at only one of two near scales.
+        between = cv2.resize(level, None, fx=step, fy=step)
+        parts.append((_in_level(network, step * scale, between, smallest, faint), 0))
         for turn in _QUARTER_TURNS:
             boxes, scores = propose_in(network, level, rule, turn, smallest * scale)
-            parts.append(Detections(scale_boxes(boxes, 1 / scale), scores))
-            turns += [turn] * len(scores)
-    return Detections.joined(parts), np.array(turns, float)
+            parts.append((Detections(scale_boxes(boxes, 1 / scale), scores), turn))
+    turns = [turn for found, turn in parts for _ in found.scores]
+    return Detections.joined([_NONE, *(found for found, _ in parts)]), np.array(turns, float)
 
 
 def propose_in(
@@ -81,10 +94,11 @@ def _in_level(
 ) -> Detections:
     parts = []
     for rows, columns in product(*map(_spans, level.shape)):
-        boxes, scores = _in_tile(network, level, rows, columns, rule.second_look or 0)
-        found = Detections(scale_boxes(boxes, 1 / scale), scores)
-        parts.append(nms(found.where(box_sides(found.boxes) >= smallest), 0))
-    return Detections.joined(parts)
+        found = _in_tile(network, level, rows, columns, rule.second_look or 0)
+        found = found.where(box_sides(found.boxes) >= smallest * scale) if smallest else found
+        parts.append(nms(found, 0) if len(found.scores) else _NONE)
+    boxes, scores = Detections.joined(parts)
+    return Detections(scale_boxes(boxes, 1 / scale), scores)
 
 
 def _spans(length: int) -> Iterator[tuple[int, int]]:

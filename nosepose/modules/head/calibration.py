@@ -41,7 +41,7 @@ def fitted_rule(
     detector: HeadRefinedDetector, pictures: Validation, false_a_scene: float
 ) -> SearchRule:
     """Score weights by logistic regression, shifted so that so many false faces reach 0.5."""
-    scenes, terms, labels, in_scene = pictures.scenes, [], [], []
+    scenes, terms, labels, in_scene = pictures.scenes + pictures.empty, [], [], []
     others = pictures.crowds + [face.scene for face in (*pictures.portraits, *pictures.masked)]
     for index, scene in enumerate((*scenes, *others)):
         boxes, own = detector.evidence(scene.grey, SMALLEST_FACE, threshold=0)

@@ -33,7 +33,7 @@ from nosepose.modules.optimizers import MakeOptimizer, MakeScheduler, OptimizerN
 from nosepose.networks.detector import NoseDetector
 from nosepose.settings import Share, checked
 
-_SEARCH = SearchRule(24, 58, second_look=0.2, scoring=[1.1, 0.3, 0.9, 0.6, 0.6], overfilled=36)
+_SEARCH = SearchRule(24, 58, second_look=0.2, scoring=[1.2, 0.2, 1, 0.5, 2, -0.7, 0], overfilled=36)
 
 
 class HeadProposals(DetectorModule):

@@ -10,13 +10,13 @@ from pathlib import Path
 
 import numpy as np
 import onnx
-from onnx import helper, numpy_helper
 
 from nosepose.datasets import table
 from nosepose.datasets.labelling.detected import with_nose_boxes
 from nosepose.datasets.records import Record
 from nosepose.errors import InputError
 from nosepose.inference.runtime import INPUT_NAME
+from nosepose.training.export.packing import pack_first_convolution
 
 # isort: split
 # After nosepose.inference.runtime, which turns ONNX Runtime's telemetry off.
@@ -46,7 +46,7 @@ def typical_faces(labels: Path) -> list[Record]:
 
 def quantised(model: onnx.ModelProto, samples: Sequence[np.ndarray]) -> onnx.ModelProto:
     """With value ranges taken from `samples`. The head stays float."""
-    _pack_first_convolution(model.graph)
+    overrides = pack_first_convolution(model.graph)
     # Layers are named after their modules; the arithmetic around them has no such prefix.
     names = [node.name for node in model.graph.node if not _HEAD.search(node.name)]
     layers = [name for name in names if name.removeprefix("/close_up").count("/") > 1]
@@ -64,40 +64,8 @@ def quantised(model: onnx.ModelProto, samples: Sequence[np.ndarray]) -> onnx.Mod
                 nodes_to_quantize=layers,
                 # Ranges that spare rare peaks have finer steps, and poses that jump less.
                 calibrate_method=quantization.CalibrationMethod.Percentile,
-                extra_options={"CalibPercentile": 99.99},
+                extra_options={"CalibPercentile": 99.99, "TensorQuantOverrides": overrides},
             )
             return onnx.load(path)
     finally:
         logging.disable(logging.NOTSET)
-
-
-def _pack_first_convolution(graph: onnx.GraphProto) -> None:
-    """ONNX Runtime's fast 8-bit kernel needs four input channels, and a grey image has one.
-
-    Where the stride is four, four neighbouring pixels serve as the channels, at no cost.
-    """
-    if not (convolutions := [pair for pair in enumerate(graph.node) if pair[1].op_type == "Conv"]):
-        return
-    index, node = convolutions[0]
-    options = {attribute.name: attribute.ints for attribute in node.attribute}
-    stored = next(tensor for tensor in graph.initializer if tensor.name == node.input[1])
-    weights = numpy_helper.to_array(stored)
-    if options["strides"] != [4, 4] or weights.shape[1] != 1:
-        return
-    before = -options["pads"][1] % 4
-    weights = np.pad(weights[:, 0], [(0, 0), (0, 0), (before, -(before + weights.shape[3]) % 4)])
-    weights = weights.reshape(*weights.shape[:2], -1, 4).transpose(0, 3, 1, 2)
-    stored.CopyFrom(numpy_helper.from_array(weights, stored.name))
-    options["pads"][1] = (options["pads"][1] + before) // 4
-    options["pads"][3] = weights.shape[3] - 1 - options["pads"][1]
-    options["kernel_shape"][1], options["strides"][1] = weights.shape[3], 1
-    steps = [
-        helper.make_node("Constant", [], ["fours_shape"], value_ints=[0, 0, -1, 4]),
-        helper.make_node("Constant", [], ["channel_axis"], value_ints=[1]),
-        helper.make_node("Squeeze", [node.input[0], "channel_axis"], ["rows"]),
-        helper.make_node("Reshape", ["rows", "fours_shape"], ["fours"]),
-        helper.make_node("Transpose", ["fours"], ["packed"], perm=[0, 3, 1, 2]),
-    ]
-    node.input[0] = "packed"
-    for step in reversed(steps):
-        graph.node.insert(index, step)
