@@ -1,5 +1,6 @@
 """Proposals from a low threshold, each then judged and corrected by the head view."""
 
+import dataclasses
 import math
 
 import numpy as np
@@ -60,9 +61,10 @@ class HeadRefinedDetector:
         return np.concatenate([boxes, more[0]]), np.concatenate([terms, more[1]])
 
     def candidates(self, grey: np.ndarray, min_face: float) -> Detections:
-        """The proposals as they are, each with the geometric mean of both networks' scores."""
+        """The proposals, faint ones too, each with the geometric mean of both networks' scores."""
         pyramid = Pyramid.of(grey, self.rule, min_face)
-        boxes, scores = propose(self.network, pyramid, self.rule)
+        faint = dataclasses.replace(self.rule, second_look=(self.rule.second_look or 0) * 0.6)
+        boxes, scores = propose(self.network, pyramid, faint)
         logits = self._refine(pyramid.under(grey), boxes, np.zeros(len(boxes)), False)[1]
         return Detections(boxes, np.sqrt(scores * _sigmoid(logits)))
 
