@@ -24,7 +24,7 @@ from nosepose.inference.poses import Poses
 _REACH = 1.0  # face-box sides from its middle that are searched
 _SMALLEST = 0.5  # the least face size, in face-box sides: some detectors box the whole head
 _SIZE_SPREAD, _PLACE_SPREAD = 0.3, 0.4
-_FAINTEST = 0.01
+_FAINTEST, _SAME_SIZE = 0.01, 0.8
 _PROPOSED, _SURE = 0.15, 0.8
 _FACE_CROP = CropRule(size=64, region=1.5 * NOSE_BOX_SIDE, lift=0)  # 1.5 sides of any box
 _SUSPECT = 24
@@ -68,6 +68,13 @@ def noses_in(detector: Detector, image: np.ndarray, faces: ArrayLike) -> np.ndar
     noses = []
     for face in checked_boxes(faces, image.shape, "face"):
         found = _likely_noses(detector, image, face, _FAINTEST)
+        if found.scores.max(initial=0) < detector.rule.threshold:
+            (box,), (score,) = detector.follow(image, face[None])
+            if score >= _SURE and box_sides(box) > _SAME_SIZE * box_sides(face):
+                raise InputError(
+                    f"{face.tolist()} holds only a nose, but faces= takes boxes of whole faces; "
+                    "give nose boxes as boxes="
+                )
         if not len(found.boxes):  # the caller has seen a face, so take the best guess
             found = detector.follow(image, nose_boxes(box_centres(face), box_sides(face))[None])
         noses.append(found.boxes[found.scores.argmax()])

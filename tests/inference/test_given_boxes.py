@@ -44,6 +44,11 @@ def test_a_face_box_given_as_a_nose_box_is_refused(model):
         model(RGB, boxes=[own.boxes[0], own.face_boxes[0]])
 
 
+def test_a_nose_box_given_as_a_face_box_is_refused(model):
+    with pytest.raises(InputError, match=r"only a nose.* boxes="):
+        model(RGB, faces=model(RGB).boxes)
+
+
 def test_a_nose_box_on_nothing_is_only_unsure(model):
     assert model(RGB, boxes=[[10, 10, 70, 70]]).uncertainty[0] > 22
 
