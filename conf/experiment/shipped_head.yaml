@@ -16,6 +16,12 @@ fit:
   check_every: 1250
   scheduler: {_target_: torch.optim.lr_scheduler.LinearLR, start_factor: 1, end_factor: 0.65, total_iters: 6250}
 stages:  # each learns from the mistakes of the last
-  finish:
+  second:
     seed: 3
     fit: {steps: 7500, lr: 0.001, check_every: 1500, scheduler: null}
+  third:
+    seed: 5
+    fit: {steps: 9000, lr: 0.001, scheduler: {total_iters: 9000}}
+  finish:
+    seed: 6
+    fit: {steps: 5500, lr: 0.00065, check_every: 500, scheduler: null}

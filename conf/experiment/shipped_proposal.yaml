@@ -13,6 +13,9 @@ fit:
   check_every: 1550
   scheduler: {_target_: torch.optim.lr_scheduler.LinearLR, start_factor: 1, end_factor: 0.6, total_iters: 7750}
 stages:  # each learns from the mistakes of the last
-  finish:
+  second:
     seed: 2
     fit: {steps: 8000, lr: 0.0008, check_every: 2000, scheduler: null}
+  finish:
+    seed: 4
+    fit: {steps: 18000, check_every: 2000, scheduler: null}

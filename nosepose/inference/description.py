@@ -47,6 +47,10 @@ class Fusion:
     error_scale: float = 1
     label_error: float = 0
     """The uncertainty's two parts: a multiple of the expected error, and the labels' own."""
+    sure: float = 0
+    unsure: float = 100
+    """The head view's expected error from which the slim nose view has a say, and from which
+    the full one takes its place."""
 
 
 @dataclass(frozen=True)
@@ -135,7 +139,7 @@ class Description:
             sound["scoring"] = search.scoring is None or _are_modest(search.scoring, SCORE_TERMS)
             sound["extra level"] = 8 <= (search.overfilled or 8) <= 1024
         if self.fusion:
-            sound["fusion"] = _are_modest(astuple(self.fusion), 3) and self.fusion.nose_weight >= 0
+            sound["fusion"] = _are_modest((parts := astuple(self.fusion)), 5) and min(parts) >= 0
         if faults := [name for name, holds in sound.items() if not holds]:
             raise InputError(f"damaged, as it states an impossible value for its {faults[0]}")
 

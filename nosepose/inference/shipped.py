@@ -23,9 +23,9 @@ class Models:
         return self._pose_model(WEIGHTS / "head.onnx")
 
     @cached_property
-    def nose(self) -> PoseModel:
-        """Unlike pose.onnx, it makes one pass."""
-        return self._pose_model(WEIGHTS / "nose.onnx")
+    def noses(self) -> tuple[PoseModel, PoseModel]:
+        """The slim nose view and the full one."""
+        return self._pose_model(WEIGHTS / "nose.onnx"), self._pose_model(WEIGHTS / "pose.onnx")
 
     def pose(self, view: str, own: str | Path | PoseModel | None = None) -> PoseEstimator:
         if view not in ("both", "head", "nose"):
@@ -37,7 +37,7 @@ class Models:
             return FusedViews(model) if model.description.fusion else model
         if view == "nose":
             return self._pose_model(WEIGHTS / "pose.onnx")
-        return FusedViews(self.head, self.nose if view == "both" else None)
+        return FusedViews(self.head, self.noses if view == "both" else None)
 
     def detector(self, pose: PoseEstimator, own: str | Path | Detector | None = None) -> Detector:
         """A pose model that sees only the nose gets the detector that passes over hidden ones."""

@@ -72,10 +72,7 @@ def test_a_masked_face_is_posed_less_surely(model, plain):
     assert poses.to_dataframe().columns[-1] == "nose_visible"
 
 
-MISSED = pytest.mark.xfail(reason="the level that shows this face best is too large to be turned")
-
-
-@pytest.mark.parametrize("turn", [70, 90, pytest.param(135, marks=MISSED), 180, -90])
+@pytest.mark.parametrize("turn", [70, 90, 135, 180, -90])
 def test_a_head_at_any_roll(model, plain, turn):
     poses = model(PHOTO.rotate(-turn, Image.BICUBIC, expand=True))
     assert len(poses) == 1
@@ -125,5 +122,16 @@ def scripted(yaw, error, **more):
 @pytest.mark.parametrize(("visible", "yaw"), [(1, 12), (0, 20)])
 def test_rotations_are_joined_by_their_errors_and_a_hidden_nose_has_no_say(visible, yaw):
     # The nose view sees the mirror image, so its -10 is a yaw of 10.
-    views = FusedViews(scripted(20, 4, nose_visible=visible), scripted(-10, 2))
+    views = FusedViews(scripted(20, 4, nose_visible=visible), (scripted(-10, 2), None))
     assert_allclose(views(RGB, np.array([[200.0, 200, 260, 260]])).angles, [[yaw, 0, 0]], atol=0.05)
+
+
+def test_the_less_sure_the_head_view_the_more_is_spent_on_the_nose_without_a_jump():
+    def yaw(error):
+        noses = scripted(-10, error), scripted(-30, error)
+        views = FusedViews(scripted(20, error, nose_visible=1), noses)
+        views.fusion = Fusion(sure=3, unsure=8)
+        return views(RGB, np.array([[200.0, 200, 260, 260]])).angles[0, 0]
+
+    assert_allclose([yaw(2), yaw(5), yaw(12)], [20, 15, 25], atol=0.05)
+    assert np.abs(np.diff([yaw(error) for error in np.arange(2, 12, 0.05)])).max() < 0.5

@@ -21,6 +21,7 @@ from nosepose.inference.views import HEAD_TURN, Look
 _HOPELESS, _CLEAR, _BEYOND_DOUBT = 0.05, 0.95, 0.99
 _HEAD_REACH = 0.75  # face sizes from its tip
 _HOPE = 2.0  # by more than this, a pass of the head view seldom lifts a doubtful face's logit
+_TINY = -1.2  # the log of the relative size of the smallest face in a photo of 640 px
 _FOLLOWED = 1.0  # the head view's logit from which a face is more likely there than not
 
 
@@ -28,8 +29,8 @@ class HeadRefinedDetector:
     """Finds faces at any roll, in poor light, and whether or not their nose shows.
 
     A score is the sigmoid of a weighted sum of logits: the proposal's, those of two passes of the
-    head view, two for size, as a photo has far more places for a small false face than for a
-    large one, and one for a head that is not upright.
+    head view, one each for a tiny and a large face, as a photo has far more places for a small
+    false one, and one for a head that is not upright.
     """
 
     turns: tuple[int, ...] = (90, 180, -90)
@@ -82,7 +83,11 @@ class HeadRefinedDetector:
         boxes, terms = proposals.boxes, np.ones((len(turns), SCORE_TERMS))
         terms[:, 0], terms[:, 1:3] = _logits(proposals.scores), _HOPE
         sizes = _sizes(boxes, pyramid.levels[0][1].shape)
-        terms[:, 3], terms[:, 4], terms[:, 5] = sizes.clip(max=0), sizes.clip(0), turns != 0
+        terms[:, 3], terms[:, 4], terms[:, 5] = (
+            (sizes - _TINY).clip(max=0),
+            sizes.clip(0),
+            turns != 0,
+        )
         least = _logits(np.array(threshold))
         # Pass over those that the head view is unlikely to save.
         hopeful = terms @ self.scoring >= least
@@ -106,11 +111,9 @@ class HeadRefinedDetector:
             again = self._refine(pyramid, boxes[rolled], turns[rolled], False)
             boxes[rolled], logits[rolled], _ = again
         # There is no proposal here, and only one place is looked at, so size counts for less.
-        _, first, second, size, *_ = self.scoring
-        smallness = _sizes(boxes, image.shape).clip(max=0) / 2
-        return Detections(
-            boxes, _sigmoid((first + second) * (logits - _FOLLOWED) + size * smallness)
-        )
+        _, first, second, *_ = self.scoring
+        smallness = _sizes(boxes, image.shape).clip(max=0) / 3
+        return Detections(boxes, _sigmoid((first + second) * (logits - _FOLLOWED) + smallness))
 
     def _refine(
         self,

@@ -33,7 +33,7 @@ from nosepose.modules.optimizers import MakeOptimizer, MakeScheduler, OptimizerN
 from nosepose.networks.detector import NoseDetector
 from nosepose.settings import Share, checked
 
-_SEARCH = SearchRule(24, 58, second_look=0.2, scoring=[1.2, 0.2, 1, 0.5, 2, -0.7, 0], overfilled=36)
+_SEARCH = SearchRule(24, 58, second_look=0.2, scoring=[1.2, 0.2, 1, 1.5, 2, -0.7, 0], overfilled=36)
 
 
 class HeadProposals(DetectorModule):
@@ -54,7 +54,7 @@ class HeadProposals(DetectorModule):
         close: Share = 0.03,
         poor_light: Share = 0.07,
         box_slack: NonNegativeFloat = 0.55,
-        false_faces: NonNegativeFloat = 0.08,
+        false_faces: NonNegativeFloat = 0.06,
         loss: Loss | None = None,
         optimizer: OptimizerName | MakeOptimizer = "muon",
         scheduler: MakeScheduler | None = None,

@@ -121,7 +121,7 @@ class HeadView(PoseModule):
         super().calibrate(data)
         if self.description.calibrated:
             faces = Validation.of(data.splits["val"], data.sample_options).portraits
-            views = FusedViews(self._pose_model(), Models().nose)
+            views = FusedViews(self._pose_model(), Models().noses)
             self.describe(fusion=fitted_fusion(views, faces, self.hparams["label_error"]))
 
     def _pose_model(self) -> PoseModel:
