@@ -51,6 +51,8 @@ class Fusion:
     unsure: float = 100
     """The head view's expected error from which the slim nose view has a say, and from which
     the full one takes its place."""
+    covered: float = 14
+    """The nose view's expected error above which it speaks for a hidden nose."""
 
 
 @dataclass(frozen=True)
@@ -139,7 +141,7 @@ class Description:
             sound["scoring"] = search.scoring is None or _are_modest(search.scoring, SCORE_TERMS)
             sound["extra level"] = 8 <= (search.overfilled or 8) <= 1024
         if self.fusion:
-            sound["fusion"] = _are_modest((parts := astuple(self.fusion)), 5) and min(parts) >= 0
+            sound["fusion"] = _are_modest((parts := astuple(self.fusion)), 6) and min(parts) >= 0
         if faults := [name for name, holds in sound.items() if not holds]:
             raise InputError(f"damaged, as it states an impossible value for its {faults[0]}")
 

@@ -97,6 +97,9 @@ class FusedViews:
             rotation = nearest_rotation(rotation + share * difference)
             error = error * math.sqrt(1 - share) if self.noses else math.sqrt(error * other[1])
             gap = math.degrees(math.sqrt(share * (1 - share) * np.vdot(difference, difference) / 2))
+        if other and self.noses and other[1] > fusion.covered:  # it sees the cover in more detail
+            odds = visible * (fusion.covered / other[1]) ** 2
+            visible = odds / (odds + 1 - visible)
         # Views that disagree are less sure than either says.
         spread = math.hypot(fusion.error_scale * math.hypot(error, gap / 2), fusion.label_error)
         return rotation, min(spread, 180), visible

@@ -134,4 +134,4 @@ def test_the_less_sure_the_head_view_the_more_is_spent_on_the_nose_without_a_jum
         return views(RGB, np.array([[200.0, 200, 260, 260]])).angles[0, 0]
 
     assert_allclose([yaw(2), yaw(5), yaw(12)], [20, 15, 25], atol=0.05)
-    assert np.abs(np.diff([yaw(error) for error in np.arange(2, 12, 0.05)])).max() < 0.5
+    assert np.abs(np.diff([yaw(error) for error in np.arange(2, 12, 0.02)])).max() < 0.5

@@ -123,7 +123,7 @@ def test_with_a_field_of_view_angles_are_from_the_axis_and_landmarks_stay_put():
     [
         (lambda m: list(m.track([(scene(), 1), (scene(), 1)])), "must grow"),
         (lambda m: m.tracker().update(scene(), float("nan")), "seconds"),
-        (lambda m: list(m.track(scene())), "H×W×3"),
+        (lambda m: list(m.track(scene())), "one picture"),
         (lambda m: list(m.track(0)), "video file or frames"),
         (lambda m: list(m.track([scene()], fps=0)), "fps"),
         (lambda m: m.track([scene()], two_way=True), "needs a file"),
