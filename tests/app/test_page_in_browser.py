@@ -433,11 +433,11 @@ def test_focus_shows_in_dark_mode(page):
     ring = """() => {
         const part = document.activeElement;
         const style = getComputedStyle(part.closest("label:has(> input), .secondary-wrap") ?? part);
-        return [style.outlineStyle, +style.outlineColor.match(/\\d+/)[0] > 200];
+        return style.outlineStyle == "solid" && +style.outlineColor.match(/\\d+/)[0] > 200;
     }"""
     for _ in range(10):  # through the options and the tabs to the buttons
         page.keyboard.press("Tab")
-        assert page.evaluate(ring) == ["solid", True]
+        eventually(lambda: page.evaluate(ring), page)  # the colour fades in
 
 
 def test_closing_the_tab_deletes_its_files_even_after_a_break(server, browser, page):

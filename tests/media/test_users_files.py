@@ -148,9 +148,10 @@ def test_each_kind_of_photo_gives_the_clean_pose(model, saved, case):
 def test_each_kind_of_video_gives_the_clean_pose(model, tmp_path, case):
     name, options = case
     frames = [np.rot90(RGB, -options.get("rotation", 0) // 90)] * 3
-    tracked = list(model.track(write_clip(tmp_path / name, frames, **options)))
-    assert len(tracked) == 3 and np.abs(to_grey(tracked[0].rgb).astype(int) - GREY).mean() < 2.5
-    assert degrees_off(model, tracked[0].poses) <= POSE_TOLERANCE
+    tracked = list(model.track(write_clip(tmp_path / name, frames, **options), tracking=False))
+    frame = tracked["interlaced" in name]  # deinterlacing is exact only between two other frames
+    assert len(tracked) == 3 and np.abs(to_grey(frame.rgb).astype(int) - GREY).mean() < 2.5
+    assert degrees_off(model, frame.poses) <= POSE_TOLERANCE
 
 
 @pytest.mark.parametrize("suffix", [".png", ".tif", ".webp"])

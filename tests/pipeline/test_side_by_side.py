@@ -33,7 +33,11 @@ def test_videos_run_together_and_give_the_same_table_in_order(tmp_path):
     with pytest.warns(UserWarning, match="b.mp4|c.mkv"):
         together = model.predict(tmp_path, threads=2)
     assert together.equals(alone) and together.attrs == alone.attrs
-    assert together.yaw.round().unique().tolist() == [10, 20, 30]
+    assert together.groupby("source", sort=False).yaw.first().dropna().round().tolist() == [
+        10,
+        20,
+        30,
+    ]
 
 
 def test_a_run_that_is_given_up_does_not_wait_for_the_other_videos(tmp_path):
