@@ -13,6 +13,7 @@ from nosepose.geometry.boxes import face_of, same_nose
 from nosepose.geometry.crops import to_grey
 from nosepose.inference.detectors import Detections, Detector, StagedDetector
 from nosepose.inference.detectors.proposals import STRIDE
+from nosepose.inference.detectors.protocol import NO_DETECTIONS
 from nosepose.inference.detectors.pyramid import Pyramid
 
 # Work is counted in pixels of the proposal network, not timed, so that results can be repeated.
@@ -28,7 +29,6 @@ _LIKELY, _CLEARER = 0.7, 0.1  # scores of proposals
 _REFUSAL = 2.0  # seconds
 _SAMPLE_STEP = 8  # pixels of the finest level
 _CHANGE, _LEAST_CHANGE = 0.25, 4  # of the picture's contrast, and grey levels
-_NOTHING = Detections(np.empty((0, 4)), np.empty(0))
 
 
 class _Tile(NamedTuple):
@@ -74,7 +74,7 @@ class Search:
         sweep = _EAGER_SWEEP if eager else _CALM_SWEEP
         if not self._staged:
             self._ages += step
-            return self._whole(rgb) if urgent or self._ages[0] >= sweep else _NOTHING
+            return self._whole(rgb) if urgent or self._ages[0] >= sweep else NO_DETECTIONS
         rate = _EAGER if eager else _CALM
         allowance = step * (min(rate, self._work / sweep) if known else rate)
         if urgent:
@@ -87,10 +87,10 @@ class Search:
             self._refused.popleft()
         self._credit = min(self._credit, 0) + allowance
         if self._credit <= 0:
-            return _NOTHING
+            return NO_DETECTIONS
         self._note_changes(rgb, known)
         priorities = self._priorities(known, missing)
-        found = [_NOTHING]
+        found = [NO_DETECTIONS]
         while self._credit > 0 and (self._waiting or priorities.any()):
             if self._waiting:
                 found.append(self._judge(self._staged, rgb, known))
@@ -177,7 +177,7 @@ class Search:
         score, box, turn = self._waiting.pop()
         refused = (old for old, limit, _ in self._refused if score < limit)
         if any(same_nose(box, other) for other in chain(known, refused)):
-            return _NOTHING
+            return NO_DETECTIONS
         found = detector.judged(rgb, Detections(np.array([box]), np.array([score])), turn)
         if len(found.scores):  # faces count for less, or a crowd would take long to find
             self._credit -= _JUDGING / (1 + len(known))

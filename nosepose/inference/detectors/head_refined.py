@@ -11,7 +11,12 @@ from nosepose.geometry.crops import crop_to_image, to_grey
 from nosepose.geometry.rotations import upright_turn
 from nosepose.inference.description import SCORE_TERMS, SearchRule
 from nosepose.inference.detectors.nms import nms, survivors
-from nosepose.inference.detectors.proposals import propose, propose_in, propose_unusual
+from nosepose.inference.detectors.proposals import (
+    QUARTER_TURNS,
+    propose,
+    propose_in,
+    propose_unusual,
+)
 from nosepose.inference.detectors.protocol import Detections
 from nosepose.inference.detectors.pyramid import Pyramid
 from nosepose.inference.pose_model import BATCH_SIZE, PoseModel
@@ -33,7 +38,7 @@ class HeadRefinedDetector:
     false one, and one for a head that is not upright.
     """
 
-    turns: tuple[int, ...] = (90, 180, -90)
+    turns: tuple[int, ...] = tuple(QUARTER_TURNS)
 
     def __init__(self, network: Network, rule: SearchRule, head: PoseModel) -> None:
         assert rule.scoring is not None

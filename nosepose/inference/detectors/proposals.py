@@ -11,7 +11,7 @@ import numpy as np
 from nosepose.geometry.boxes import NOSE_BOX_SIDE, box_centres, box_sides, move_boxes, scale_boxes
 from nosepose.inference.description import SearchRule
 from nosepose.inference.detectors.nms import nms
-from nosepose.inference.detectors.protocol import Detections
+from nosepose.inference.detectors.protocol import NO_DETECTIONS, Detections
 from nosepose.inference.detectors.pyramid import Pyramid
 from nosepose.inference.runtime import Network
 
@@ -21,8 +21,7 @@ _TILE, _MARGIN = 960, 32
 _REACH = 1.15  # a level shows faces well up to this much over the rule's largest
 _SMALL_LEVEL = 260 * 260
 _FAINT = 0.25  # of the rule's score: a small level has few places for a false face
-_NONE = Detections(np.empty((0, 4)), np.empty(0))
-_QUARTER_TURNS = {
+QUARTER_TURNS = {
     90: cv2.ROTATE_90_CLOCKWISE,
     180: cv2.ROTATE_180,
     -90: cv2.ROTATE_90_COUNTERCLOCKWISE,
@@ -57,11 +56,13 @@ def propose_unusual(
         # A covered face is often proposed at only one of two near scales.
         between = cv2.resize(level, None, fx=step, fy=step)
         parts.append((_in_level(network, step * scale, between, smallest, faint), 0))
-        for turn in _QUARTER_TURNS:
+        for turn in QUARTER_TURNS:
             boxes, scores = propose_in(network, level, rule, turn, smallest * scale)
             parts.append((Detections(scale_boxes(boxes, 1 / scale), scores), turn))
     turns = [turn for found, turn in parts for _ in found.scores]
-    return Detections.joined([_NONE, *(found for found, _ in parts)]), np.array(turns, float)
+    return Detections.joined([NO_DETECTIONS, *(found for found, _ in parts)]), np.array(
+        turns, float
+    )
 
 
 def propose_in(
@@ -70,7 +71,7 @@ def propose_in(
     """In one level or a part of it, seen at a quarter turn; the boxes are in its own pixels."""
     if not turn:
         return _in_level(network, 1, level, smallest, rule)
-    turned = cv2.rotate(level, _QUARTER_TURNS[turn])
+    turned = cv2.rotate(level, QUARTER_TURNS[turn])
     boxes, scores = _in_level(network, 1, turned, smallest, rule)
     back = cv2.getRotationMatrix2D((0, 0), turn, 1)
     back[:, 2] = _middle(level) - back[:, :2] @ _middle(turned)
@@ -96,7 +97,7 @@ def _in_level(
     for rows, columns in product(*map(_spans, level.shape)):
         found = _in_tile(network, level, rows, columns, rule.second_look or 0)
         found = found.where(box_sides(found.boxes) >= smallest * scale) if smallest else found
-        parts.append(nms(found, 0) if len(found.scores) else _NONE)
+        parts.append(nms(found, 0) if len(found.scores) else NO_DETECTIONS)
     boxes, scores = Detections.joined(parts)
     return Detections(scale_boxes(boxes, 1 / scale), scores)
 

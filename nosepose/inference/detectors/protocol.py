@@ -23,6 +23,9 @@ class Detections(NamedTuple):
         return Detections(self.boxes[index], self.scores[index])
 
 
+NO_DETECTIONS = Detections(np.empty((0, 4)), np.empty(0))
+
+
 @runtime_checkable
 class Detector(Protocol):
     rule: SearchRule
