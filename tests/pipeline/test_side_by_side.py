@@ -38,6 +38,9 @@ def test_videos_run_together_and_give_the_same_table_in_order(tmp_path):
         20,
         30,
     ]
+    with pytest.warns(UserWarning, match="b.mp4|c.mkv"):
+        raw = model.predict(tmp_path, threads=2, smooth=False)
+    assert raw.yaw.round().unique().tolist() == [10, 20, 30]
 
 
 def test_a_run_that_is_given_up_does_not_wait_for_the_other_videos(tmp_path):
